@@ -1,0 +1,47 @@
+# A sourced ROS 2 always wins. Without one, rclpy comes from community wheels on PyPI.
+PYTHON ?= python3
+ROS := $(or $(ROS_DISTRO),wheels)
+RUNTIME ?= $(if $(wildcard /proc/driver/nvidia/version),gpu,cpu)
+
+BIN := $(CURDIR)/.venv/bin
+CREATED := .venv/.created-$(ROS)-$(RUNTIME)
+INSTALLED := .venv/.installed
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+# The environment's own colcon, because colcon writes its interpreter into the node scripts.
+COLCON := $(BIN)/colcon
+
+# Nothing started here can be discovered by a robot on the network.
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+export ROS_LOCALHOST_ONLY := $(if $(filter humble,$(ROS)),1,0)
+
+.PHONY: setup build demo test bench
+
+setup: $(INSTALLED)
+
+$(CREATED):
+	$(PYTHON) -m venv --clear $(if $(ROS_DISTRO),--system-site-packages) .venv
+	touch .venv/COLCON_IGNORE $@
+
+$(INSTALLED): $(CREATED) setup.py constraints.txt $(wildcard requirements/*.txt)
+	$(PIP) --editable '.[train,$(RUNTIME),video,test]' --requirement requirements/tools.txt \
+		$(if $(ROS_DISTRO),,--requirement requirements/ros-wheels.txt)
+	touch $@
+
+build: setup
+	$(COLCON) build
+
+demo: build
+	@bash scripts/demo.sh
+
+test: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(COLCON) test --return-code-on-test-failure --event-handlers console_direct+
+	$(COLCON) test-result | tail -n 1 | grep 'Summary: [1-9]'  # colcon passes with no tests
+
+bench: setup
+	$(PIP) --editable '.[bench]'
+	$(BIN)/python benchmarks/physics.py
+	$(BIN)/python benchmarks/learner.py

@@ -1,0 +1,115 @@
+"""Writing an actor, with its features and normaliser, as one self-describing ONNX file."""
+
+import io
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+import qrher_ros
+from qrher_ros.files import atomic_write
+from qrher_ros.learn.inputs import Features
+from qrher_ros.learn.networks import Actor
+from qrher_ros.learn.settings import Settings
+from qrher_ros.policy.evaluate import Score, evaluate
+from qrher_ros.policy.metadata import OUTPUT_NAME, Metadata, Success
+from qrher_ros.policy.runtime import Policy
+from qrher_ros.sim.batch import BatchedWorlds
+from qrher_ros.tasks.catalog import find_task
+from qrher_ros.tasks.problem import Observation
+from qrher_ros.tasks.task import CONTROL_PERIOD
+
+OPSET = 17
+IR_VERSION = 8  # the oldest that has this opset, so that old runtimes load the file
+REFERENCE_ROWS = 4
+_LIBRARIES = ("mujoco", "gymnasium", "gymnasium-robotics", "numpy", "torch", "onnx")
+
+
+class RawActor(nn.Module):
+    """An actor that takes Gymnasium's raw values. This is the exported graph."""
+
+    def __init__(self, features: Features, actor: Actor) -> None:
+        super().__init__()
+        self._features, self.actor = features, actor
+
+    def forward(self, observation: Tensor, achieved_goal: Tensor, desired_goal: Tensor) -> Tensor:
+        action: Tensor = self.actor(self._features(observation, achieved_goal, desired_goal))
+        return action.clamp(-1, 1)  # onnxruntime's tanh can pass 1 by a rounding error
+
+
+class Exporter:
+    """Exports the actors of one run."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._task = settings, find_task(settings.task)
+        self._features = Features(self._task, settings)
+        worlds, rng = BatchedWorlds(self._task, REFERENCE_ROWS, 1), np.random.default_rng(0)
+        worlds.reset(rng)
+        moving = worlds.step(rng.uniform(-1, 1, (REFERENCE_ROWS, self._task.action_size)))
+        self._reference = tuple(torch.from_numpy(part).float() for part in moving)
+
+    def write(
+        self, path: Path, weights: dict[str, Tensor], steps: int, success: Success | None
+    ) -> None:
+        """Replace `path` with the policy of these actor weights."""
+        content = self._serialise(weights, steps, success)
+        Policy(content, name="the exported policy")  # a file that would not load is not written
+        with atomic_write(path) as scratch:
+            scratch.write_bytes(content)
+
+    def test_and_write(self, path: Path, weights: dict[str, Tensor], steps: int) -> Score:
+        """Like `write`, with the success that the ONNX graph itself has in stock Gymnasium."""
+        policy = Policy(self._serialise(weights, steps, None), name="the exported policy")
+        score = evaluate(policy, self._settings.test_episodes)
+        success = Success(rate=score.rate, episodes=score.episodes, measured_in="gymnasium")
+        self.write(path, weights, steps, success)
+        return score
+
+    def _serialise(self, weights: dict[str, Tensor], steps: int, success: Success | None) -> bytes:
+        task = self._task
+        with torch.random.fork_rng(devices=[]):  # exporting must not alter a run's random draws
+            actor = Actor(self._features.size, task.action_size, self._settings)
+        actor.load_state_dict(weights)
+        graph = RawActor(self._features, actor).requires_grad_(False)
+        names = (*Observation._fields, OUTPUT_NAME)
+        reference = (*self._reference, graph(*self._reference))
+        metadata = Metadata(
+            task=task.env_id,
+            joint_names=list(task.joint_names),
+            commanded_joints=list(task.commanded_joints),
+            layout=task.layout(),
+            control_period=CONTROL_PERIOD,
+            versions={"qrher_ros": qrher_ros.__version__} | {n: version(n) for n in _LIBRARIES},
+            settings=self._settings.portable(),
+            trained_steps=steps,
+            success=success,
+            reference={name: rows.tolist() for name, rows in zip(names, reference, strict=True)},
+        )
+        model = _trace(graph, self._reference)
+        model.ir_version = IR_VERSION
+        onnx.helper.set_model_props(model, metadata.to_properties())
+        content: bytes = model.SerializeToString()
+        return content
+
+
+def _trace(graph: RawActor, example: tuple[Tensor, ...]) -> onnx.ModelProto:
+    # The tracing exporter takes a tenth of a second where the default one takes several,
+    # and a run exports each time its policy improves.
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns that it is not the default
+        torch.onnx.export(
+            graph,
+            example,
+            buffer,  # type: ignore[arg-type]
+            input_names=list(Observation._fields),
+            output_names=[OUTPUT_NAME],
+            dynamic_axes={name: {0: "batch"} for name in (*Observation._fields, OUTPUT_NAME)},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return onnx.load_from_string(buffer.getvalue())

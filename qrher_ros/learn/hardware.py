@@ -1,0 +1,102 @@
+"""Making the one update function fast on the machine at hand."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from qrher_ros.errors import UserError
+from qrher_ros.learn.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# Updates after which compiling has won back the time that it takes with a cold cache.
+COMPILE_PAYS_AFTER = {"cpu": 20_000, "cuda": 100_000}
+PRODUCTS_PER_THREAD = 256 * 128**2  # in one layer; a smaller share is not worth handing over
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where and how updates run."""
+
+    device: torch.device
+    bf16: bool
+    compiled: bool
+
+    def __str__(self) -> str:
+        on_gpu = self.device.type == "cuda"
+        name = f"cuda ({torch.cuda.get_device_name(self.device)})" if on_gpu else "cpu"
+        return (
+            f"{name}, {'bf16' if self.bf16 else 'fp32'}, {'' if self.compiled else 'not '}compiled"
+        )
+
+
+def choose_hardware(settings: Settings) -> Hardware:
+    """Settle each `auto`, and refuse what was asked for and cannot be had."""
+    if settings.device == "cuda" and not torch.cuda.is_available():
+        raise UserError(
+            f"device cuda was asked for, but torch {torch.__version__} finds no CUDA GPU;"
+            " choose from auto, cpu"
+        )
+    on_gpu = settings.device != "cpu" and torch.cuda.is_available()
+    device = torch.device("cuda" if on_gpu else "cpu")
+    bf16 = _has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
+
+    pays = settings.steps * settings.updates_per_step >= COMPILE_PAYS_AFTER[device.type]
+    compiled = pays if settings.compile == "auto" else settings.compile == "always"
+    if compiled and (obstacle := _compile_obstacle(device)):
+        if settings.compile == "always":
+            raise UserError(f"cannot compile ({obstacle}); choose compile auto or never")
+        log.info("Not compiling: %s", obstacle)
+        compiled = False
+    return Hardware(device, bf16, compiled)
+
+
+def torch_threads(settings: Settings, hardware: Hardware, available: int) -> int:
+    """Threads for matrix products. They spin while they wait, so physics is left a core."""
+    if hardware.device.type == "cuda":
+        return 1
+    worthwhile = settings.batch_size * settings.critic_width**2 // PRODUCTS_PER_THREAD
+    return max(1, min(available - 1, worthwhile))
+
+
+def _has_bf16(device: torch.device) -> bool:
+    """Whether bf16 is native. Where it is emulated it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _compile_obstacle(device: torch.device) -> str | None:
+    """Compile a trifle, since a compiler, Python's headers or Triton may each be missing."""
+    try:
+        torch.compile(lambda x: x + 1)(torch.ones(2, device=device))
+    except RuntimeError as error:
+        return str(error).strip().splitlines()[0]
+    return None
+
+
+class CudaGraphed:
+    """Calls a function as it is a few times, then replays its kernels as one CUDA graph."""
+
+    WARM_UP_CALLS = 2  # compiling and allocating optimiser state cannot be captured
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+        self._calls = 0
+        self._graph = torch.cuda.CUDAGraph()
+        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+
+    def __call__(self) -> None:
+        self._calls += 1
+        if self._calls <= self.WARM_UP_CALLS:
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                self._function()
+            torch.cuda.current_stream().wait_stream(self._stream)
+            return
+        if self._calls == self.WARM_UP_CALLS + 1:
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._function()  # recorded, not run
+        self._graph.replay()

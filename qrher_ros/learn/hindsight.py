@@ -1,0 +1,102 @@
+"""Drawing transitions from replay and giving each its goal. Fixed shapes, no host sync."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from qrher_ros.learn.inputs import Features
+from qrher_ros.learn.replay import Replay
+from qrher_ros.learn.settings import Settings
+from qrher_ros.tasks.problem import Problem
+
+POOL = 8  # hindsight candidates drawn for each row, when trivial ones are weighted down
+
+
+class Batch(NamedTuple):
+    """Relabelled transitions."""
+
+    inputs: Tensor  # [batch, features]
+    action: Tensor  # [batch, actions]
+    reward: Tensor  # [batch, 1]
+    next_inputs: Tensor  # [batch, features]
+    initial_goals: Tensor  # [batch, 1 + K, goal size]: the episode's own, then K others
+    lots: Tensor  # [batch, 1 + K], uniform in [0, 1): decide return selection's draw
+
+
+class HindsightSampler:
+    """Samples batches from a replay that holds at least one episode."""
+
+    def __init__(
+        self, problem: Problem, replay: Replay, features: Features, settings: Settings
+    ) -> None:
+        self._problem, self._replay = problem, replay
+        self._features, self._settings = features, settings
+        self._device = replay.filled.device
+
+    def __call__(self, count: int) -> Batch:
+        settings, stored, gripper = self._settings, self._replay.episodes, self._features.gripper
+        reaching = self._chance(count, settings.reach_first if gripper else 0.0)
+        relabelled = self._chance(count, settings.hindsight) & ~reaching
+        moments = self._moments(count)
+        if settings.trivial_goal_weight < 1:
+            moments = torch.where(relabelled, self._eventful_moments(count), moments)
+        episode, step, later = moments.unbind(1)
+
+        others = self._below(self._replay.filled, count, 1 + settings.candidates)
+        initial_goals = stored.desired_goal[torch.cat([episode[:, None], others[:, 1:]], 1)]
+        swapped = self._chance(count, settings.swapped_goals)
+        goal = torch.where(swapped, stored.desired_goal[others[:, 0]], initial_goals[:, 0])
+        goal = torch.where(relabelled, self._goal_at(episode, later), goal)
+
+        # Before and after the action, stacked so that each feature is computed in one pass.
+        both = torch.stack([step, step + 1])
+        observation, achieved = (
+            stored.observation[episode, both],
+            stored.achieved_goal[episode, both],
+        )
+        outcome = achieved[1]
+        if gripper:
+            goal = torch.where(reaching, stored.observation[episode, later, gripper], goal)
+            outcome = torch.where(reaching, observation[1, :, gripper], outcome)
+        inputs = self._features(
+            observation, achieved, goal.expand_as(achieved), reaching.float().expand(2, -1, -1)
+        )
+        reward = self._problem.success(outcome, goal).float()[:, None] - 1
+        lots = torch.rand(others.shape, device=self._device)
+        return Batch(
+            inputs[0], stored.action[episode, step], reward, inputs[1], initial_goals, lots
+        )
+
+    def _moments(self, count: int) -> Tensor:
+        """Rows of an episode, a step in it, and a later step, each uniform."""
+        steps = self._problem.episode_steps
+        step = self._below(steps, count)
+        later = step + 1 + self._below(steps - step, count)
+        return torch.stack([self._below(self._replay.filled, count), step, later], 1)
+
+    def _eventful_moments(self, count: int) -> Tensor:
+        """Like `_moments`, but seldom with a later goal that is met already.
+
+        Until the robot moves the object on purpose, nearly all hindsight goals are of that
+        kind, and they teach it only to leave the object alone.
+        """
+        pool = self._moments(POOL * count)
+        episode, step, later = pool.unbind(1)
+        achieved = self._replay.episodes.achieved_goal[episode, step]
+        trivial = self._problem.success(achieved, self._goal_at(episode, later))
+        ends = torch.where(trivial, self._settings.trivial_goal_weight, 1.0).cumsum(0)
+        darts = torch.rand(count, device=self._device) * ends[-1]
+        return pool[torch.searchsorted(ends, darts).clamp(max=len(pool) - 1)]
+
+    def _goal_at(self, episode: Tensor, step: Tensor) -> Tensor:
+        achieved = self._replay.episodes.achieved_goal[episode, step]
+        goal: Tensor = self._problem.aligned_goal(achieved, achieved)
+        return goal
+
+    def _below(self, bound: Tensor | int, *shape: int) -> Tensor:
+        """Uniform integers below a bound that may live on the device."""
+        return torch.randint(2**31 - 1, shape, device=self._device) % bound
+
+    def _chance(self, count: int, probability: float) -> Tensor:
+        return torch.rand(count, 1, device=self._device) < probability

@@ -1,0 +1,104 @@
+"""The defaults of each preset and task, and the settings of a run that follow from them."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from qrher_ros.errors import UserError
+from qrher_ros.learn.run_folder import RunFolder
+from qrher_ros.learn.settings import Settings
+from qrher_ros.tasks.catalog import find_task
+from qrher_ros.validate import checked_values
+
+# Keyed by the start of a task's name. Every entry that matches applies, in this order.
+FAST: dict[str, dict[str, Any]] = {
+    "FetchReach": {"steps": 4000, "envs": 2, "validations": 4},
+    "FetchPickAndPlace": {"steps": 120_000},
+    "FetchSlide": {"steps": 600_000},
+    "Hand": {"envs": 16, "updates_per_step": 0.06},
+}
+
+# From the paper, and for what it leaves out from Plappert et al. 2018.
+PAPER: dict[str, Any] = {
+    "steps": 2_500_000,
+    "envs": 2,
+    "noise": 0.2,
+    "noise_correlation": 0.0,
+    "random_actions": 0.3,
+    "trivial_goal_weight": 1.0,
+    "geometry": False,
+    "mirror": False,
+    "reach_first": 0.0,
+    "actor_width": 256,
+    "critic_width": 256,
+    "layer_norm": False,
+    "kappa": 1.0,
+    "batch_size": 64,
+    "updates_per_step": 0.4,
+    "actor_every": 1,
+    "gamma": 0.97,
+    "actor_lr": 3e-4,
+    "final_lr": 1.0,
+    "average_step": 1.0,
+    "action_penalty": 0.0,
+    "action_l2": 1.0,
+}
+
+
+# What a resumed run may change. Anything else would make it another experiment.
+RESUMABLE = (
+    "steps",
+    "stop_at",
+    "device",
+    "threads",
+    "compile",
+    "precision",
+    "validations",
+    "test_episodes",
+)
+
+
+def defaults(task: str, preset: str) -> dict[str, Any]:
+    """Where a task's defaults differ from those of `Settings`."""
+    if preset == "paper":
+        return PAPER
+    entries = [values for start, values in FAST.items() if task.startswith(start)]
+    return {name: value for values in entries for name, value in values.items()}
+
+
+def resolve(given: Mapping[str, Any]) -> Settings:
+    """Check what the user gave, and fill in the rest from the preset or the run to resume."""
+    chosen = checked_values(Settings, given)
+    task = find_task(chosen.get("task", Settings.task))
+    if "task" in chosen:
+        chosen["task"] = task.name
+    if chosen.get("resume") and not chosen.get("out"):
+        raise UserError("resume needs out, the folder of the run to go on with")
+    folder = RunFolder(chosen.get("out") or f"runs/{task.name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    chosen["out"] = str(folder.path)
+    if chosen.get("resume") and folder.checkpoint.exists():
+        return _resumed(folder, chosen)
+    folder.require_unused()
+
+    settings = Settings(**defaults(task.name, chosen.get("preset", Settings.preset)) | chosen)
+    for name in ("steps", "replay_size"):
+        if (value := getattr(settings, name)) < task.episode_steps:
+            raise UserError(
+                f"{name} must be at least one episode, {task.episode_steps}; got {value}"
+            )
+    episodes = min(settings.steps, settings.replay_size) // task.episode_steps
+    return replace(settings, envs=min(settings.envs, episodes))
+
+
+def _resumed(folder: RunFolder, chosen: dict[str, Any]) -> Settings:
+    from qrher_ros.learn.checkpoint import Checkpoint  # late: it imports torch
+
+    saved = Checkpoint.load(folder.checkpoint).settings
+    for name, value in chosen.items():
+        if name not in RESUMABLE and saved.get(name, value) != value:
+            raise UserError(
+                f"{folder.path} was trained with {name} {saved[name]}, not {value};"
+                f" a resumed run may change only {', '.join(RESUMABLE)}"
+            )
+    return Settings(**saved | chosen)

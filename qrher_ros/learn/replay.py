@@ -1,0 +1,65 @@
+"""Whole episodes in preallocated tensors on the learner's device."""
+
+import math
+import os
+from typing import Any
+
+import torch
+
+from qrher_ros.errors import UserError
+from qrher_ros.tasks.problem import Episodes, Problem
+
+
+class Replay:
+    """A ring of episodes. A slot is overwritten whole, so no goal can cross episodes."""
+
+    def __init__(self, problem: Problem, transitions: int, device: torch.device) -> None:
+        steps = problem.episode_steps
+        self.capacity = slots = transitions // steps
+        shapes = [
+            (slots, steps + 1, problem.observation_size),
+            (slots, steps + 1, problem.goal_size),
+            (slots, steps, problem.action_size),
+            (slots, problem.goal_size),
+        ]
+        _require_memory(4 * sum(map(math.prod, shapes)), device)
+        self.episodes = Episodes(*(torch.empty(shape, device=device) for shape in shapes))
+        self.added = 0
+        # On the device, so that a captured CUDA graph samples from what is there now.
+        self.filled = torch.zeros((), dtype=torch.int64, device=device)
+
+    def add(self, episodes: Episodes) -> None:
+        """Store episodes of numpy arrays in place of the oldest."""
+        count = len(episodes.action)
+        slots = torch.arange(self.added, self.added + count) % self.capacity
+        for stored, new in zip(self.episodes, episodes, strict=True):
+            stored[slots] = torch.from_numpy(new).to(stored)
+        self._count(self.added + count)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The filled part, for a checkpoint."""
+        # A copy, because saving a view would write the empty slots as well.
+        parts = [part[: self.added].to("cpu", copy=True) for part in self.episodes]
+        return {"added": self.added, "episodes": parts}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The inverse of `state_dict`."""
+        for stored, saved in zip(self.episodes, state["episodes"], strict=True):
+            stored[: len(saved)] = saved
+        self._count(state["added"])
+
+    def _count(self, added: int) -> None:
+        self.added = added
+        self.filled.fill_(min(added, self.capacity))
+
+
+def _require_memory(needed: int, device: torch.device) -> None:
+    if device.type == "cuda":
+        present = torch.cuda.mem_get_info(device)[0]
+    else:
+        present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > present:
+        raise UserError(
+            f"replay_size needs {needed / 1e9:.1f} GB, and the {device.type} device has"
+            f" {present / 1e9:.1f} GB; choose a smaller one"
+        )

@@ -1,0 +1,55 @@
+"""The folder that a run owns, and the records in it."""
+
+import csv
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from qrher_ros.errors import UserError
+from qrher_ros.files import atomic_write, is_scratch
+from qrher_ros.learn.settings import Settings
+
+
+class RunFolder:
+    """The paths of a run's files."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.policy = self.path / "policy.onnx"
+        self.checkpoint = self.path / "checkpoint.pt"
+
+    def require_unused(self) -> None:
+        """Refuse a folder that holds anything a new run could overwrite."""
+        if self.path.exists() and not all(map(is_scratch, self.path.iterdir())):
+            resume = ", or resume its run" if self.checkpoint.exists() else ""
+            raise UserError(f"run folder {self.path} is not empty; choose a new one{resume}")
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Create the folder and keep other runs out. The lock ends with the process."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"another process is training in {self.path}") from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def write_config(self, settings: Settings) -> None:
+        """Write the file that repeats this run when given to `--config`."""
+        with atomic_write(self.path / "config.yaml") as scratch:
+            YAML().dump(settings.portable(), scratch)
+
+    def write_metrics(self, rows: list[dict[str, float]]) -> None:
+        """Write all rows anew, so that a resumed run neither loses nor doubles one."""
+        with atomic_write(self.path / "metrics.csv") as scratch, scratch.open("w", newline="") as f:
+            writer = csv.DictWriter(f, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows({key: round(value, 4) for key, value in row.items()} for row in rows)

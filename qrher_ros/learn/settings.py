@@ -1,0 +1,110 @@
+"""Every training setting. Launch files import this, so it needs the standard library alone."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from qrher_ros.declare import setting
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Train a policy. The defaults shown are FetchPush's; docs/training.md has each task's."""
+
+    # The run
+    task: str = setting("FetchReach", "The Gymnasium id, with or without its version.")
+    out: str = setting("", "The run folder, new or empty. Unset: runs/<task>-<date>-<time>.")
+    resume: bool = setting(False, "Go on from the checkpoint in the run folder.")
+    preset: Literal["fast", "paper"] = setting("fast", "Tuned defaults, or the paper's.")
+    seed: int = setting(0, "Seeds the networks, exploration and resets.", ge=0, lt=2**32)
+    steps: int = setting(60_000, "The budget of steps, over all worlds.", ge=1, le=10**10)
+    stop_at: float = setting(
+        0.0, "End early at this validation success; 0 uses the whole budget.", ge=0, le=1
+    )
+
+    # The machine
+    device: Literal["auto", "cpu", "cuda"] = setting(
+        "auto", "Where the learner runs; auto takes a GPU if there is one."
+    )
+    threads: int = setting(0, "CPU threads; 0 uses every core.", ge=0, le=1024)
+    compile: Literal["auto", "always", "never"] = setting(
+        "auto", "Compile the losses; auto does when the run is long enough to gain."
+    )
+    precision: Literal["auto", "fp32", "bf16"] = setting(
+        "auto", "Of the hidden layers in updates; auto takes bf16 where the hardware has it."
+    )
+
+    # Collecting experience
+    envs: int = setting(4, "Worlds that are simulated together.", ge=1, le=16_384)
+    noise: float = setting(0.5, "Standard deviation of the action noise.", ge=0, le=10)
+    noise_correlation: float = setting(0.7, "Of the noise from step to step.", ge=0, lt=1)
+    random_actions: float = setting(0.1, "Share of uniformly random actions.", ge=0, le=1)
+
+    # Replay
+    replay_size: int = setting(1_000_000, "Transitions that replay holds.", ge=100, le=10**9)
+    hindsight: float = setting(
+        0.8, "Share of samples whose goal is one achieved later in the episode.", ge=0, le=1
+    )
+    swapped_goals: float = setting(
+        0.0, "Share of the other samples that take another episode's goal.", ge=0, le=1
+    )
+    trivial_goal_weight: float = setting(
+        0.02, "Weight of hindsight goals that are met before the action is taken.", gt=0, le=1
+    )
+
+    # Knowledge of the task
+    geometry: bool = setting(True, "Give the networks relative and symmetry-free inputs.")
+    mirror: bool = setting(True, "Also store the mirror image of each Fetch object episode.")
+    reach_first: float = setting(
+        0.15,
+        "Share of samples that teach a Fetch to reach a point, which exploration then uses"
+        " to get to the object; 0 turns both off.",
+        ge=0,
+        lt=1,
+    )
+
+    # Networks
+    actor_width: int = setting(128, "Units in each of the actor's hidden layers.", ge=8, le=4096)
+    critic_width: int = setting(128, "Units in each of the critic's hidden layers.", ge=8, le=4096)
+    depth: int = setting(3, "Hidden layers.", ge=1, le=16)
+    layer_norm: bool = setting(True, "Normalise the critic's hidden layers.")
+
+    # The critic's distribution
+    quantiles: int = setting(20, "N, the quantiles that the critic gives.", ge=1, le=1000)
+    kappa: float = setting(10.0, "Where the Huber loss turns from square to linear.", gt=0)
+    candidates: int = setting(
+        4, "K, other initial goals tried in return selection; 0 turns it off.", ge=0, le=64
+    )
+    epsilon: float = setting(0.2, "Return selection's bound on the relative distance.", ge=0)
+    wasserstein_order: float = setting(1.0, "The p of that distance.", ge=1, le=8)
+
+    # Updates
+    batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65_536)
+    updates_per_step: float = setting(0.5, "Updates for each step taken.", gt=0, le=100)
+    actor_every: int = setting(2, "Critic updates for each update of the actor.", ge=1, le=16)
+    gamma: float = setting(0.95, "The discount.", gt=0, lt=1)
+    critic_lr: float = setting(1e-3, "Adam's step for the critic.", gt=0, le=1)
+    actor_lr: float = setting(1e-3, "Adam's step for the actor.", gt=0, le=1)
+    final_lr: float = setting(
+        0.1, "What both steps fall to, as a share, over the budget's second half.", gt=0, le=1
+    )
+    target_step: float = setting(0.05, "How far the target critic follows per update.", gt=0, le=1)
+    average_step: float = setting(
+        0.02, "How far the exported actor follows the trained one per update.", gt=0, le=1
+    )
+    action_penalty: float = setting(0.03, "On the square of the actor's output before tanh.", ge=0)
+    action_l2: float = setting(0.0, "On the square of the action itself.", ge=0)
+
+    # Measuring
+    validations: int = setting(
+        20, "Times in the budget that the policy is scored, to keep the best.", ge=1, le=10_000
+    )
+    validation_episodes: int = setting(100, "Episodes in each such score.", ge=1, le=16_384)
+    test_episodes: int = setting(
+        100, "Episodes in stock Gymnasium that score the final policy; 0 skips.", ge=0, le=100_000
+    )
+
+    def portable(self) -> dict[str, Any]:
+        """The settings that say how to train, without those that say where."""
+        return {
+            name: value for name, value in asdict(self).items() if name not in ("out", "resume")
+        }

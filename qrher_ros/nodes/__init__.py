@@ -1,0 +1,1 @@
+"""ROS adapters. Only this package imports ROS."""

@@ -1,0 +1,1 @@
+"""How a trained policy runs: its file, inference, scoring and control. Never imports torch."""

@@ -1,0 +1,72 @@
+"""Scoring a policy in stock Gymnasium."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import mujoco
+
+from qrher_ros.policy.options import FIRST_SEED
+from qrher_ros.policy.runtime import Policy
+from qrher_ros.sim.batch import usable_cores
+from qrher_ros.sim.stock import make_stock
+
+MAX_THREADS = 4  # Gymnasium holds the GIL for part of each step, so more gain nothing
+_Z_95 = 1.959964
+
+
+class Score(NamedTuple):
+    """How many episodes were at their goal on the last step."""
+
+    successes: int
+    episodes: int
+
+    @property
+    def rate(self) -> float:
+        """The share of successes."""
+        return self.successes / self.episodes
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% confidence interval, which stays sound at rates of 0 and 1."""
+        prior = _Z_95**2 / self.episodes
+        spread = math.sqrt(prior * (self.rate * (1 - self.rate) + prior / 4))
+        centre = self.rate + prior / 2
+        return max(0.0, (centre - spread) / (1 + prior)), min(1.0, (centre + spread) / (1 + prior))
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return (
+            f"success {self.rate:.3f} ({self.successes} of {self.episodes} episodes,"
+            f" 95% interval {low:.3f} to {high:.3f})"
+        )
+
+
+def play_episode(
+    env: Any, policy: Policy, seed: int, after_step: Callable[[], None] = lambda: None
+) -> bool:
+    """Whether the stock episode of this seed ends at its goal."""
+    # The hand's reset keeps the solver's warm start, which would tie an episode to the last.
+    mujoco.mj_resetData(env.model, env.data)
+    seen, _ = env.reset(seed=seed)
+    for _ in range(policy.task.episode_steps):
+        seen, _, _, _, info = env.step(policy.act(**seen))
+        after_step()
+    return bool(info["is_success"])
+
+
+def evaluate(policy: Policy, episodes: int, first_seed: int = FIRST_SEED) -> Score:
+    """Play the episodes of consecutive seeds. The score does not depend on the cores."""
+    seeds = range(first_seed, first_seed + episodes)
+    envs = [make_stock(policy.task) for _ in range(min(usable_cores(), MAX_THREADS, episodes))]
+    waiting = iter(seeds)
+
+    def play(env: Any) -> int:
+        return sum(play_episode(env, policy, seed) for seed in waiting)
+
+    with ThreadPoolExecutor(len(envs)) as pool:
+        try:
+            return Score(sum(pool.map(play, envs)), episodes)
+        finally:
+            list(waiting)  # on Ctrl-C, leave the threads nothing more to play

@@ -1,0 +1,42 @@
+"""Filming a policy in stock Gymnasium."""
+
+from pathlib import Path
+from typing import Any
+
+import imageio.v3 as imageio
+import numpy as np
+
+from qrher_ros.errors import unknown
+from qrher_ros.files import atomic_write, require_new
+from qrher_ros.policy.evaluate import Score, play_episode
+from qrher_ros.policy.runtime import Policy
+from qrher_ros.sim.stock import make_stock
+from qrher_ros.tasks.arrays import Array
+from qrher_ros.tasks.task import CONTROL_PERIOD
+
+_TIMING: dict[str, dict[str, Any]] = {
+    ".gif": {"duration": 1000 * CONTROL_PERIOD, "loop": 0},
+    ".mp4": {"fps": 1 / CONTROL_PERIOD, "macro_block_size": 2},
+}
+
+
+def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int) -> Score:
+    """Write a GIF or MP4 of square frames, in real time, and score the episodes in it."""
+    if path.suffix.lower() not in _TIMING:
+        raise unknown("video format", path.suffix, _TIMING)
+    require_new(path)
+    # Drawing moves markers and recomputes the state, so it has an environment of its own.
+    env = make_stock(policy.task)
+    stage = make_stock(policy.task, render_mode="rgb_array", width=size, height=size)
+    frames: list[Array] = []
+
+    def film() -> None:
+        stage.data.qpos[:], stage.goal = env.data.qpos, env.goal
+        frames.append(stage.render())
+
+    seeds = range(first_seed, first_seed + episodes)
+    successes = sum(play_episode(env, policy, seed, film) for seed in seeds)
+    stage.close()
+    with atomic_write(path) as scratch:
+        imageio.imwrite(scratch, np.stack(frames), **_TIMING[path.suffix.lower()])
+    return Score(successes, episodes)

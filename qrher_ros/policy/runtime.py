@@ -1,0 +1,120 @@
+"""Finding a policy file, checking it and running it in onnxruntime."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qrher_ros.errors import UserError, unknown
+from qrher_ros.policy.metadata import OUTPUT_NAME, Metadata
+from qrher_ros.tasks.arrays import Array
+from qrher_ros.tasks.catalog import find_task
+from qrher_ros.tasks.problem import Observation
+
+SHIPPED = Path(__file__).parents[1] / "models"
+MAX_FILE_BYTES = 2**30
+PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+REFERENCE_TOLERANCE = 1e-4  # other processors round differently
+
+
+class Policy:
+    """A policy that has reproduced its own reference outputs. Threads may share it."""
+
+    def __init__(self, content: bytes, provider: str = "cpu", name: str = "the policy") -> None:
+        """`content` is the ONNX file's; `name` is for error messages."""
+        onnxruntime = _onnxruntime_with(provider)
+        try:
+            self._session = _open_session(onnxruntime, content, provider)
+            properties = self._session.get_modelmeta().custom_metadata_map
+            self.metadata = Metadata.from_properties(properties)
+            self.task = find_task(self.metadata.task)
+            self._check_references()
+        except UserError as error:
+            raise UserError(f"cannot use {name}: {error}") from None
+
+    @classmethod
+    def load(cls, model: str | Path, provider: str = "cpu") -> "Policy":
+        """Open a file, a run folder's policy, or the policy that is shipped for a task."""
+        path = find_policy(model)
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"{path} is larger than the limit of {MAX_FILE_BYTES} bytes")
+        return cls(path.read_bytes(), provider, str(path))
+
+    def act(self, observation: Array, achieved_goal: Array, desired_goal: Array) -> Array:
+        """The action for one of Gymnasium's observations, or actions for a batch of them."""
+        arrays = observation, achieved_goal, desired_goal
+        feed = {
+            name: np.array(array, dtype=np.float32, ndmin=2)
+            for name, array in zip(Observation._fields, arrays, strict=True)
+        }
+        (action,) = self._session.run([OUTPUT_NAME], feed)
+        return action if np.ndim(observation) > 1 else action[0]
+
+    def _check_references(self) -> None:
+        reference, task = self.metadata.reference, self.task
+        sizes = [task.observation_size, task.goal_size, task.goal_size, task.action_size]
+        try:
+            arrays = [np.array(reference[name]) for name in (*Observation._fields, OUTPUT_NAME)]
+            error = np.abs(self.act(*arrays[:-1]) - arrays[-1]).max()
+        except Exception as failure:  # onnxruntime's errors share no narrower base
+            raise UserError(f"it does not run on its reference inputs: {failure}") from None
+        if [array.shape[-1] for array in arrays] != sizes:
+            raise UserError(f"its inputs and output do not have the sizes of {task.name}")
+        if not error <= REFERENCE_TOLERANCE:
+            raise UserError(f"it is damaged: its reference actions come out {error:.2g} off")
+
+
+def shipped_policies() -> dict[str, Path]:
+    """The installed policies, by task."""
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.onnx"))}
+
+
+def find_policy(model: str | Path) -> Path:
+    """The file that `Policy.load` opens."""
+    path, shipped = Path(model).expanduser(), shipped_policies()
+    for candidate in (path, path / "policy.onnx"):
+        if candidate.is_file():
+            return candidate
+    try:
+        return shipped[find_task(str(model)).name]
+    except (UserError, KeyError):
+        raise UserError(
+            f"no policy at {str(model)!r}; give a policy file, a run folder that has one,"
+            f" or a shipped task: {', '.join(shipped)}"
+        ) from None
+
+
+def _onnxruntime_with(provider: str) -> Any:
+    import onnxruntime  # late: it comes from the extra `cpu` or `gpu`
+
+    if provider not in PROVIDERS:
+        raise unknown("provider", provider, PROVIDERS)
+    if PROVIDERS[provider] not in onnxruntime.get_available_providers():
+        raise UserError(
+            f"this onnxruntime has no {provider} provider; install the extra 'gpu' in place of"
+            " 'cpu', or choose provider cpu"
+        )
+    return onnxruntime
+
+
+def _open_session(onnxruntime: Any, content: bytes, provider: str) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a pool costs more than so small a network does
+    options.log_severity_level = 4  # failures are raised, and need not be printed too
+    # A policy is one file: leave no folder in which weights kept outside it could be found.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
+    tuning = {"use_tf32": "0"} if provider == "cuda" else {}  # TF32 would miss the references
+    if provider == "cuda":
+        onnxruntime.preload_dlls()  # finds CUDA libraries that pip installed
+    try:
+        session = onnxruntime.InferenceSession(
+            content, options, [(PROVIDERS[provider], tuning)], enable_fallback=False
+        )
+    except Exception as failure:
+        raise UserError(f"onnxruntime cannot load it: {failure}") from None
+    if session.get_providers()[0] != PROVIDERS[provider]:
+        raise UserError(f"the {provider} provider did not start; check the driver, or choose cpu")
+    return session

@@ -1,0 +1,1 @@
+"""How state advances: batched MuJoCo physics, and kinematics from joint readings."""

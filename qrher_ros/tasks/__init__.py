@@ -1,0 +1,1 @@
+"""What each problem is: observation, command, success, resets and network features."""
