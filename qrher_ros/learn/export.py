@@ -112,4 +112,11 @@ def _trace(graph: RawActor, example: tuple[Tensor, ...]) -> onnx.ModelProto:
             opset_version=OPSET,
             dynamo=False,
         )
-    return onnx.load_from_string(buffer.getvalue())
+    model = onnx.load_from_string(buffer.getvalue())
+    # Declared anew, because tracing drops an input that the features do not use.
+    del model.graph.input[:]
+    model.graph.input.extend(
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", rows.shape[1]])
+        for name, rows in zip(Observation._fields, example, strict=True)
+    )
+    return model

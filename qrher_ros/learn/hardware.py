@@ -23,13 +23,16 @@ class Hardware:
     device: torch.device
     bf16: bool
     compiled: bool
+    graphed: bool  # sampling and updates replay as a CUDA graph
 
     def __str__(self) -> str:
         on_gpu = self.device.type == "cuda"
-        name = f"cuda ({torch.cuda.get_device_name(self.device)})" if on_gpu else "cpu"
-        return (
-            f"{name}, {'bf16' if self.bf16 else 'fp32'}, {'' if self.compiled else 'not '}compiled"
-        )
+        words = [
+            f"cuda ({torch.cuda.get_device_name(self.device)})" if on_gpu else "cpu",
+            "bf16" if self.bf16 else "fp32",
+            "compiled" if self.compiled else "not compiled",
+        ]
+        return ", ".join(words + ["CUDA graph"] * self.graphed)
 
 
 def choose_hardware(settings: Settings) -> Hardware:
@@ -50,7 +53,7 @@ def choose_hardware(settings: Settings) -> Hardware:
             raise UserError(f"cannot compile ({obstacle}); choose compile auto or never")
         log.info("Not compiling: %s", obstacle)
         compiled = False
-    return Hardware(device, bf16, compiled)
+    return Hardware(device, bf16, compiled, graphed=on_gpu)
 
 
 def torch_threads(settings: Settings, hardware: Hardware, available: int) -> int:

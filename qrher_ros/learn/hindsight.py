@@ -35,9 +35,8 @@ class HindsightSampler:
         self._device = replay.filled.device
 
     def __call__(self, count: int) -> Batch:
-        settings, stored, gripper = self._settings, self._replay.episodes, self._features.gripper
-        reaching = self._chance(count, settings.reach_first if gripper else 0.0)
-        relabelled = self._chance(count, settings.hindsight) & ~reaching
+        settings, stored = self._settings, self._replay.episodes
+        relabelled = self._chance(count, settings.hindsight)
         moments = self._moments(count)
         if settings.trivial_goal_weight < 1:
             moments = torch.where(relabelled, self._eventful_moments(count), moments)
@@ -47,22 +46,19 @@ class HindsightSampler:
         initial_goals = stored.desired_goal[torch.cat([episode[:, None], others[:, 1:]], 1)]
         swapped = self._chance(count, settings.swapped_goals)
         goal = torch.where(swapped, stored.desired_goal[others[:, 0]], initial_goals[:, 0])
-        goal = torch.where(relabelled, self._goal_at(episode, later), goal)
+        hindsight = self._goal_at(episode, later)
+        if settings.goal_jitter:
+            noise = settings.goal_jitter * torch.randn_like(hindsight)
+            hindsight = self._problem.jittered(hindsight, noise * self._chance(count, 0.5))
+        goal = torch.where(relabelled, hindsight, goal)
 
         # Before and after the action, stacked so that each feature is computed in one pass.
         both = torch.stack([step, step + 1])
-        observation, achieved = (
-            stored.observation[episode, both],
-            stored.achieved_goal[episode, both],
-        )
-        outcome = achieved[1]
-        if gripper:
-            goal = torch.where(reaching, stored.observation[episode, later, gripper], goal)
-            outcome = torch.where(reaching, observation[1, :, gripper], outcome)
+        achieved = stored.achieved_goal[episode, both]
         inputs = self._features(
-            observation, achieved, goal.expand_as(achieved), reaching.float().expand(2, -1, -1)
+            stored.observation[episode, both], achieved, goal.expand_as(achieved)
         )
-        reward = self._problem.success(outcome, goal).float()[:, None] - 1
+        reward = self._problem.success(achieved[1], goal).float()[:, None] - 1
         lots = torch.rand(others.shape, device=self._device)
         return Batch(
             inputs[0], stored.action[episode, step], reward, inputs[1], initial_goals, lots

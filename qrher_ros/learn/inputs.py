@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from qrher_ros.learn.settings import Settings
-from qrher_ros.tasks.arrays import Array, join, namespace
+from qrher_ros.tasks.arrays import Array, join
 from qrher_ros.tasks.problem import Problem
 
 RAW_LIMIT = 200.0  # beyond any sound reading; keeps products of wild ones finite
@@ -17,28 +17,17 @@ class Features:
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self._problem, self._geometry = problem, settings.geometry
-        self.gripper = problem.gripper_columns if settings.reach_first else None
         goal = torch.ones(1, problem.goal_size)
         self.size: int = self(torch.ones(1, problem.observation_size), goal, goal).shape[-1]
 
-    def __call__(
-        self, observation: Array, achieved: Array, goal: Array, reaching: Array | None = None
-    ) -> Array:
-        """Rows where `reaching` [batch, 1] is 1 ask for the gripper, not the object, at `goal`."""
+    def __call__(self, observation: Array, achieved: Array, goal: Array) -> Array:
         observation, achieved, goal = (
             raw.clip(-RAW_LIMIT, RAW_LIMIT) for raw in (observation, achieved, goal)
         )
-        state = self._problem.state_features(observation) if self._geometry else observation
-        wanted = self._wanted(achieved, goal)
-        if self.gripper is None:
-            return join(state, wanted)
-        if reaching is None:
-            reaching = namespace(goal).zeros_like(goal[..., :1])
-        to_reach = self._wanted(observation[..., self.gripper], goal)
-        return join(state, wanted * (1 - reaching), to_reach * reaching, reaching)
-
-    def _wanted(self, achieved: Array, goal: Array) -> Array:
-        return self._problem.goal_features(achieved, goal) if self._geometry else goal
+        if not self._geometry:
+            return join(observation, goal)
+        problem = self._problem
+        return join(problem.state_features(observation), problem.goal_features(achieved, goal))
 
 
 class Normaliser(nn.Module):

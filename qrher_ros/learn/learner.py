@@ -1,6 +1,7 @@
 """QR-HER's update: the same code on CPU and CUDA, eager and compiled."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -46,18 +47,28 @@ class Learner:
         self._full_rates = torch.tensor([settings.actor_lr, settings.critic_lr], device=device)
         self._rates = self._full_rates.clone()
         on_gpu = device.type == "cuda"
-        self._actor_adam, self._critic_adam = (
-            torch.optim.Adam(network.parameters(), lr=rate, fused=True, capturable=on_gpu)
+        # The fused Adam gives a whole layer to one block of the GPU; compiled, it uses them all.
+        compile_all = hardware.compiled and on_gpu
+        self._adams = [
+            torch.optim.Adam(
+                network.parameters(),
+                rate,
+                fused=not compile_all,
+                foreach=compile_all,
+                capturable=on_gpu,
+            )
             for network, rate in zip((self.actor, self.critic), self._rates, strict=True)
-        )
+        ]
 
         self.updates = 0
         self.burst_size = BURST - BURST % settings.actor_every
         self._statistics = torch.zeros(len(STATISTICS), device=device)
-        self._losses: Any = self.critic_loss, self.actor_loss
-        if hardware.compiled:
-            self._losses = [torch.compile(f, fullgraph=True, dynamic=False) for f in self._losses]
-        self._run_burst = CudaGraphed(self._burst) if on_gpu else self._burst
+        self._critic_loss = _compiled(self.critic_loss, hardware.compiled)
+        self._actor_loss = _compiled(self.actor_loss, hardware.compiled)
+        self._sample_burst = _compiled(self.sample, compile_all)
+        self._follow = _compiled(_follow, compile_all)
+        self._actor_step, self._critic_step = (_compiled(a.step, compile_all) for a in self._adams)
+        self._run_burst = CudaGraphed(self._burst) if hardware.graphed else self._burst
 
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The quantile loss against the selected return, and the values of `STATISTICS`."""
@@ -89,22 +100,28 @@ class Learner:
 
     def update(self, batch: Batch, with_actor: bool) -> None:
         """One step of the critic on a standardised batch, then perhaps one of the actor."""
-        critic_loss, actor_loss = self._losses
-        loss, statistics = critic_loss(batch)
-        _descend(self._critic_adam, loss)
-        _follow(self.target_critic, self.critic, self._settings.target_step)
+        for adam in self._adams:
+            adam.zero_grad()
+        loss, statistics = self._critic_loss(batch)
+        loss.backward()
+        self._critic_step()
+        self._follow(self.target_critic, self.critic, self._settings.target_step)
         if with_actor:
-            _descend(self._actor_adam, actor_loss(batch))
-            _follow(self.average_actor, self.actor, self._settings.average_step)
+            self._actor_loss(batch).backward()
+            self._actor_step()
+            self._follow(self.average_actor, self.actor, self._settings.average_step)
             self._statistics.copy_(statistics)
 
     def sample(self, count: int) -> Batch:
         """Relabelled and standardised transitions."""
         batch = self._sample(count)
-        return batch._replace(
-            inputs=self.actor.normaliser(batch.inputs),
-            next_inputs=self.actor.normaliser(batch.next_inputs),
-            initial_goals=self._goal_normaliser(batch.initial_goals),
+        return Batch(
+            self.actor.normaliser(batch.inputs),
+            batch.action,
+            batch.reward,
+            self.actor.normaliser(batch.next_inputs),
+            self._goal_normaliser(batch.initial_goals),
+            batch.lots,
         )
 
     def learn_until(self, updates: float) -> None:
@@ -135,7 +152,7 @@ class Learner:
         return {
             "updates": self.updates,
             "networks": {name: net.state_dict() for name, net in self._networks().items()},
-            "adam": [adam.state_dict()["state"] for adam in (self._actor_adam, self._critic_adam)],
+            "adam": [adam.state_dict()["state"] for adam in self._adams],
             "replay": self.replay.state_dict(),
         }
 
@@ -145,8 +162,7 @@ class Learner:
         for name, network in self._networks().items():
             network.load_state_dict(state["networks"][name])
         self.replay.load_state_dict(state["replay"])
-        adams = self._actor_adam, self._critic_adam
-        for adam, moments, rate in zip(adams, state["adam"], self._rates, strict=True):
+        for adam, moments, rate in zip(self._adams, state["adam"], self._rates, strict=True):
             adam.load_state_dict(adam.state_dict() | {"state": copy.deepcopy(moments)})
             adam.param_groups[0]["lr"] = rate  # loading put a copy in its place
 
@@ -161,7 +177,7 @@ class Learner:
 
     def _burst(self) -> None:
         size, actor_every = self._settings.batch_size, self._settings.actor_every
-        parts = (torch.split(part, size) for part in self.sample(self.burst_size * size))
+        parts = (torch.split(part, size) for part in self._sample_burst(self.burst_size * size))
         for number, batch in enumerate(zip(*parts, strict=True), start=1):
             self.update(Batch(*batch), with_actor=number % actor_every == 0)
 
@@ -171,10 +187,8 @@ class Learner:
         )
 
 
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
-    optimiser.step()
+def _compiled(function: Callable[..., Any], wanted: bool) -> Callable[..., Any]:
+    return torch.compile(function, dynamic=False) if wanted else function
 
 
 @torch.no_grad()

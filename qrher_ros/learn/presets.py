@@ -29,7 +29,6 @@ PAPER: dict[str, Any] = {
     "trivial_goal_weight": 1.0,
     "geometry": False,
     "mirror": False,
-    "reach_first": 0.0,
     "actor_width": 256,
     "critic_width": 256,
     "layer_norm": False,

@@ -9,8 +9,6 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.problem import Episodes, Problem, Worlds
 
-REACHING_EPISODES = 0.8  # the share that begin by reaching for the object
-
 
 class Rollouts:
     """Plays one episode in every world at a time."""
@@ -20,22 +18,17 @@ class Rollouts:
 
     def explore(self, worlds: Worlds, actor: Actor, rng: np.random.Generator) -> Episodes:
         """Noisy episodes, less any whose physics diverged."""
-        problem, settings, gripper = self._problem, self._settings, self._features.gripper
+        problem, settings = self._problem, self._settings
         seen = [worlds.reset(rng)]
         desired = seen[0].desired_goal
         shape = len(desired), problem.action_size
-        reaching = rng.random((len(desired), 1)) < (REACHING_EPISODES if gripper else 0)
         noise, memory = rng.standard_normal(shape), settings.noise_correlation
         actions = []
         for _ in range(problem.episode_steps):
-            observation, achieved, _ = seen[-1]
-            if gripper:
-                reaching &= ~problem.success(observation[:, gripper], achieved)[:, None]
-            goal = np.where(reaching, achieved, desired)
-            action = _act(actor, self._features(observation, achieved, goal, reaching))
+            action = _act(actor, self._features(*seen[-1]))
             noise = memory * noise + np.sqrt(1 - memory**2) * rng.standard_normal(shape)
             action = (action + settings.noise * noise).clip(-1, 1)
-            at_random = rng.random(reaching.shape) < settings.random_actions
+            at_random = rng.random((len(desired), 1)) < settings.random_actions
             actions.append(np.where(at_random, rng.uniform(-1, 1, shape), action))
             seen.append(worlds.step(actions[-1]))
 

@@ -54,12 +54,8 @@ class Settings:
     # Knowledge of the task
     geometry: bool = setting(True, "Give the networks relative and symmetry-free inputs.")
     mirror: bool = setting(True, "Also store the mirror image of each Fetch object episode.")
-    reach_first: float = setting(
-        0.15,
-        "Share of samples that teach a Fetch to reach a point, which exploration then uses"
-        " to get to the object; 0 turns both off.",
-        ge=0,
-        lt=1,
+    goal_jitter: float = setting(
+        0.0, "Noise on half of the hindsight goals, in units of the goal's tolerance.", ge=0, le=10
     )
 
     # Networks

@@ -1,18 +1,19 @@
 """Filming a policy in stock Gymnasium."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import imageio.v3 as imageio
 import numpy as np
 
-from qrher_ros.errors import unknown
+from qrher_ros.errors import UserError, unknown
 from qrher_ros.files import atomic_write, require_new
 from qrher_ros.policy.evaluate import Score, play_episode
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.stock import make_stock
 from qrher_ros.tasks.arrays import Array
-from qrher_ros.tasks.task import CONTROL_PERIOD
+from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
 _TIMING: dict[str, dict[str, Any]] = {
     ".gif": {"duration": 1000 * CONTROL_PERIOD, "loop": 0},
@@ -27,7 +28,7 @@ def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int
     require_new(path)
     # Drawing moves markers and recomputes the state, so it has an environment of its own.
     env = make_stock(policy.task)
-    stage = make_stock(policy.task, render_mode="rgb_array", width=size, height=size)
+    stage = _stage(policy.task, size + size % 2)  # MP4 needs even sides
     frames: list[Array] = []
 
     def film() -> None:
@@ -40,3 +41,18 @@ def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int
     with atomic_write(path) as scratch:
         imageio.imwrite(scratch, np.stack(frames), **_TIMING[path.suffix.lower()])
     return Score(successes, episodes)
+
+
+def _stage(task: Task, size: int) -> Any:
+    if not os.environ.get("DISPLAY"):
+        os.environ.setdefault("MUJOCO_GL", "egl")
+    stage = make_stock(task, render_mode="rgb_array", width=size, height=size)
+    stage.reset()
+    try:
+        stage.render()
+    except Exception as error:  # each OpenGL back end fails in its own way
+        raise UserError(
+            f"OpenGL did not start ({error}); install libegl1 and libgl1-mesa-dri,"
+            " or set MUJOCO_GL to one of egl, osmesa, glfw"
+        ) from None
+    return stage

@@ -11,7 +11,7 @@ Array: TypeAlias = Any
 
 def namespace(array: Array) -> Any:
     """The library that `array` belongs to. Never imports torch."""
-    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+    return np if isinstance(array, (np.ndarray, np.generic)) else sys.modules["torch"]
 
 
 def join(*parts: Array) -> Array:

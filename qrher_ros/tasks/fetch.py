@@ -97,7 +97,6 @@ class FetchObject(Fetch):
     }
     object_name = "object0"
     object_lags = True
-    gripper_columns = slice(0, 3)
 
     def __post_init__(self) -> None:
         super().__init__()
@@ -151,12 +150,16 @@ class FetchObject(Fetch):
             *fingers,
         )
 
+    def jittered(self, goal: Array, noise: Array) -> Array:
+        lift = noise[..., 2:] * self.grasps  # other goals stay on the table
+        return goal + GOAL_RADIUS * join(noise[..., :2], lift)
+
     def goal_features(self, achieved: Array, goal: Array) -> Array:
         return join(goal - achieved, close_up(goal - achieved, GOAL_RADIUS))
 
     def mirrored(self, episodes: Episodes) -> list[Episodes]:
         images = [episodes]
-        for mirror in self.mirrors[: int(__import__("os").environ.get("MIRRORS", 3))]:
+        for mirror in self.mirrors:
             images += [_reflect(image, np.array(mirror), self.home) for image in images]
         return images[1:]
 

@@ -9,6 +9,7 @@ _JOINT_COUNTS = {"WR": 2, "FF": 4, "MF": 4, "RF": 4, "LF": 5, "TH": 5}
 _JOINTS = tuple(f"{part}J{i}" for part, n in _JOINT_COUNTS.items() for i in reversed(range(n)))
 _FOLLOW_TENDONS = ("FFJ0", "MFJ0", "RFJ0", "LFJ0")
 _THUMB = 4
+TIP_TOLERANCE = 0.01  # m, over all five tips together
 
 
 class Hand(Task):
@@ -38,7 +39,10 @@ class HandReach(Hand):
     episode_steps = 50
 
     def success(self, achieved: Array, goal: Array) -> Array:
-        return length(achieved - goal) < 0.01
+        return length(achieved - goal) < TIP_TOLERANCE
+
+    def jittered(self, goal: Array, noise: Array) -> Array:
+        return goal + noise * (TIP_TOLERANCE / self.goal_size**0.5)
 
     def observe(self, state: State) -> tuple[Array, Array]:
         return join(state.joint_position, state.joint_velocity, state.points), state.points

@@ -74,6 +74,11 @@ class Manipulate(Hand):
         opposed = (self._scored(achieved[..., 3:], wanted) * wanted).sum(-1)[..., None] < 0
         return join(goal[..., :3], namespace(goal).where(opposed, -wanted, wanted))
 
+    def jittered(self, goal: Array, noise: Array) -> Array:
+        turn = goal[..., 3:] + noise[..., 3:] * (ANGLE_TOLERANCE / 2)
+        position = goal[..., :3] + noise[..., :3] * self.position_tolerance
+        return join(position, turn / length(turn)[..., None])
+
     def sample_object(self, home: State, count: int, rng: np.random.Generator) -> Array:
         pose = home.object_pose.repeat(count, 0)
         pose[:, :3] += rng.normal(0, 0.005, (count, 3))

@@ -33,15 +33,16 @@ class Problem(ABC):
     action_size: int
     episode_steps: int
 
-    gripper_columns: slice | None = None
-    """Where the observation holds a gripper that must reach the object before it can move it."""
-
     @abstractmethod
     def success(self, achieved: Array, goal: Array) -> Array:
         """Whether each goal is met. The reward is 0 where it is and -1 elsewhere."""
 
     def aligned_goal(self, goal: Array, achieved: Array) -> Array:
         """The same physical goal, written in the form that is nearest to `achieved`."""
+        return goal
+
+    def jittered(self, goal: Array, noise: Array) -> Array:
+        """A goal nearby: standard normal `noise` of its shape moves it about one tolerance."""
         return goal
 
     def state_features(self, observation: Array) -> Array:

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+import torch
+
+from qrher_ros.learn.export import Exporter
+from qrher_ros.learn.inputs import Features
+from qrher_ros.learn.networks import Actor
+from qrher_ros.learn.settings import Settings
+from qrher_ros.tasks.catalog import find_task
+
+# However pytest was started, no node of ours can be found by a robot on the network.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_LOCALHOST_ONLY"] = "1" if os.environ.get("ROS_DISTRO") == "humble" else "0"
+os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def untrained(tmp_path_factory):
+    """Makes the policy file of a task from an actor with random weights."""
+    folder = tmp_path_factory.mktemp("untrained")
+
+    def make(name):
+        path = folder / f"{name}.onnx"
+        if not path.exists():
+            task, settings = find_task(name), Settings(task=name)
+            torch.manual_seed(0)
+            actor = Actor(Features(task, settings).size, task.action_size, settings)
+            Exporter(settings).write(path, actor.state_dict(), 0, None)
+        return path
+
+    return make

@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from toys import CPU, PointWorlds, final_success, point_training
+
+from qrher_ros.errors import UserError
+from qrher_ros.learn.hindsight import Batch
+from qrher_ros.learn.inputs import Normaliser
+
+
+def test_the_toy_is_learned_with_hindsight_and_not_without():
+    assert final_success(point_training()) >= 0.9
+    assert final_success(point_training(hindsight=0.0)) <= 0.1
+
+
+def constant(critic, quantiles):
+    with torch.no_grad():
+        critic.head.weight.zero_()
+        critic.head.bias[:] = torch.tensor([*quantiles, 1.0, 1.0])
+
+
+def one_transition(learner, reward, other_goal=0.0):
+    inputs = torch.zeros(1, learner.features.size)
+    goals = torch.zeros(1, 2, 6)
+    goals[0, 1, 0] = other_goal
+    lots = torch.tensor([[0.0, 0.5]])  # the other goal is drawn if it is accepted
+    return Batch(inputs, torch.zeros(1, 6), torch.tensor([[reward]]), inputs, goals, lots)
+
+
+@pytest.mark.parametrize(
+    ("next_return", "other_goal", "target"),
+    [(-2.0, 0.0, -2.5), (-2.0, 0.2, -2.35), (-2.0, 1.0, -2.5), (4.0, 0.0, 0.0), (-40.0, 0.0, -4.0)],
+    ids=["own", "accepted", "rejected", "clipped above", "clipped below"],
+)
+def test_the_critics_target_by_hand(next_return, other_goal, target):
+    learner = point_training(quantiles=2, candidates=1, gamma=0.75, kappa=100.0).learner
+    constant(learner.critic, [1.0, 1.0])
+    constant(learner.target_critic, [next_return] * 2)
+    learner.target_critic.goal_weights[0] = 1.0  # a goal's first term shifts the return
+    loss, _ = learner.critic_loss(one_transition(learner, -1.0, other_goal))
+    assert loss.item() == pytest.approx(0.5 * (1 - target) ** 2 / 2 / 100)
+
+
+def test_the_actors_loss_by_hand():
+    learner = point_training(quantiles=2, action_penalty=0.1, action_l2=1.0).learner
+    constant(learner.critic, [-5.0, -2.0])
+    with torch.no_grad():
+        learner.actor.head.weight.zero_()
+        learner.actor.head.bias.fill_(2.0)
+    loss = learner.actor_loss(one_transition(learner, -1.0))
+    assert loss.item() == pytest.approx(3.5 + 0.1 * 4 + np.tanh(2) ** 2)
+
+
+def started(hardware=CPU, **changes):
+    training = point_training(hardware, **changes)
+    training.play_round()
+    return training
+
+
+def test_the_target_follows_by_its_step_and_the_actor_waits_its_turn():
+    learner = started(target_step=0.25).learner
+    before, actor = learner.target_critic.head.weight.clone(), learner.actor.head.weight.clone()
+    learner.update(learner.sample(64), with_actor=False)
+    expected = 0.75 * before + 0.25 * learner.critic.head.weight
+    assert not torch.equal(learner.critic.head.weight, before)
+    torch.testing.assert_close(learner.target_critic.head.weight, expected)
+    assert torch.equal(learner.actor.head.weight, actor)
+
+
+@pytest.mark.parametrize(("mode", "tolerance"), [("compiled", 1e-4), ("bf16", 0.05)])
+def test_a_faster_mode_computes_the_same_update(mode, tolerance):
+    plain, fast = started().learner, started(replace(CPU, **{mode: True})).learner
+    batch = plain.sample(128)
+    for learner in (plain, fast) * 3:
+        learner.update(batch, with_actor=True)
+    assert fast.statistics() == pytest.approx(plain.statistics(), rel=tolerance)
+
+
+def test_the_normaliser_pools_what_it_has_seen():
+    normaliser, rows = Normaliser(2), torch.tensor([[1.0, 7.0], [3.0, 7.0], [5.0, 7.0], [7.0, 7.0]])
+    normaliser.observe(rows[:1])
+    normaliser.observe(rows[1:])
+    assert normaliser(torch.tensor([4 + 5**0.5, 7.02])).tolist() == pytest.approx([1, 2], abs=1e-4)
+    assert normaliser(torch.tensor([1e9, -1e9])).tolist() == [5, -5]
+
+
+def test_unstable_episodes_are_counted_and_never_stored():
+    class Shaky(PointWorlds):
+        def step(self, action):
+            self.position[1] = np.nan
+            return super().step(action)
+
+        def stable(self):
+            return np.arange(self.count) != 0
+
+    training = started(worlds=Shaky)
+    assert (training.dropped_episodes, training.learner.replay.added) == (2, 6)
+    assert training.learner.sample(1000).inputs.isfinite().all()
+
+
+def test_a_diverged_loss_stops_training():
+    training = started()
+    with torch.no_grad():
+        training.learner.critic.head.bias[0] = np.inf
+    with pytest.raises(UserError, match="diverged"):
+        training.play_round()
+
+
+def test_the_best_actor_outlives_a_collapse():
+    training = point_training(steps=4000)
+    best = final_success(training)
+    kept = training.best_actor.head.weight.clone()
+    training.learner.average_actor.head.weight.zero_()
+    assert training.validate() < best == training.best_success
+    assert torch.equal(training.best_actor.head.weight, kept)
