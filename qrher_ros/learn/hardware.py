@@ -12,7 +12,7 @@ from qrher_ros.learn.settings import Settings
 log = logging.getLogger(__name__)
 
 # Updates after which compiling has won back the time that it takes with a cold cache.
-COMPILE_PAYS_AFTER = {"cpu": 20_000, "cuda": 100_000}
+COMPILE_PAYS_AFTER = {"cpu": 50_000, "cuda": 100_000}
 PRODUCTS_PER_THREAD = 256 * 128**2  # in one layer; a smaller share is not worth handing over
 
 
@@ -35,14 +35,19 @@ class Hardware:
         return ", ".join(words + ["CUDA graph"] * self.graphed)
 
 
-def choose_hardware(settings: Settings) -> Hardware:
-    """Settle each `auto`, and refuse what was asked for and cannot be had."""
-    if settings.device == "cuda" and not torch.cuda.is_available():
+def uses_gpu(device: str) -> bool:
+    """What the `device` setting comes to on this machine."""
+    if device == "cuda" and not torch.cuda.is_available():
         raise UserError(
             f"device cuda was asked for, but torch {torch.__version__} finds no CUDA GPU;"
             " choose from auto, cpu"
         )
-    on_gpu = settings.device != "cpu" and torch.cuda.is_available()
+    return device != "cpu" and torch.cuda.is_available()
+
+
+def choose_hardware(settings: Settings) -> Hardware:
+    """Settle each `auto`, and refuse what was asked for and cannot be had."""
+    on_gpu = uses_gpu(settings.device)
     device = torch.device("cuda" if on_gpu else "cpu")
     bf16 = _has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
 

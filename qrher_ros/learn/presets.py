@@ -11,12 +11,34 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.catalog import find_task
 from qrher_ros.validate import checked_values
 
+_LONG_RUN: dict[str, Any] = {
+    "envs": 16,
+    "noise": 0.2,
+    "random_actions": 0.03,
+    "hindsight": 0.6,
+    "trivial_goal_weight": 0.1,
+    "critic_width": 256,
+    "batch_size": 512,
+    "updates_per_step": 0.08,
+    "validations": 20,
+}
+
 # Keyed by the start of a task's name. Every entry that matches applies, in this order.
 FAST: dict[str, dict[str, Any]] = {
-    "FetchReach": {"steps": 4000, "envs": 2, "validations": 4},
-    "FetchPickAndPlace": {"steps": 120_000},
-    "FetchSlide": {"steps": 600_000},
-    "Hand": {"envs": 16, "updates_per_step": 0.06},
+    "FetchReach": {"steps": 2500, "envs": 2, "validations": 2},
+    "FetchPickAndPlace": {"steps": 60_000},
+    "FetchSlide": _LONG_RUN | {"steps": 300_000, "gamma": 0.98, "goal_jitter": 1.0},
+    "HandReach": _LONG_RUN | {"steps": 300_000, "action_penalty": 0.02},
+    "HandManipulate": _LONG_RUN
+    | {"steps": 3_000_000, "noise": 0.3, "gamma": 0.97, "goal_jitter": 1.5},
+}
+
+# On top of those. On a GPU an update many times as large takes hardly any longer.
+_LARGE: dict[str, Any] = {"actor_width": 256, "critic_width": 512, "batch_size": 2048}
+FAST_ON_GPU: dict[str, dict[str, Any]] = {
+    "FetchP": _LARGE | {"envs": 8, "updates_per_step": 0.3},
+    "FetchSlide": _LARGE | {"envs": 32, "updates_per_step": 0.12},
+    "Hand": _LARGE | {"envs": 64, "updates_per_step": 0.12},
 }
 
 # From the paper, and for what it leaves out from Plappert et al. 2018.
@@ -26,6 +48,8 @@ PAPER: dict[str, Any] = {
     "noise": 0.2,
     "noise_correlation": 0.0,
     "random_actions": 0.3,
+    "hindsight": 0.8,
+    "swapped_goals": 0.0,
     "trivial_goal_weight": 1.0,
     "geometry": False,
     "mirror": False,
@@ -42,6 +66,7 @@ PAPER: dict[str, Any] = {
     "average_step": 1.0,
     "action_penalty": 0.0,
     "action_l2": 1.0,
+    "validations": 50,
 }
 
 
@@ -58,12 +83,13 @@ RESUMABLE = (
 )
 
 
-def defaults(task: str, preset: str) -> dict[str, Any]:
+def defaults(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
     """Where a task's defaults differ from those of `Settings`."""
     if preset == "paper":
         return PAPER
-    entries = [values for start, values in FAST.items() if task.startswith(start)]
-    return {name: value for values in entries for name, value in values.items()}
+    entries = [*FAST.items(), *(FAST_ON_GPU.items() if on_gpu else ())]
+    matching = [values for start, values in entries if task.startswith(start)]
+    return {name: value for values in matching for name, value in values.items()}
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:
@@ -80,7 +106,12 @@ def resolve(given: Mapping[str, Any]) -> Settings:
         return _resumed(folder, chosen)
     folder.require_unused()
 
-    settings = Settings(**defaults(task.name, chosen.get("preset", Settings.preset)) | chosen)
+    from qrher_ros.learn.hardware import uses_gpu  # late: it imports torch
+
+    on_gpu = uses_gpu(chosen.get("device", Settings.device))
+    settings = Settings(
+        **defaults(task.name, chosen.get("preset", Settings.preset), on_gpu) | chosen
+    )
     for name in ("steps", "replay_size"):
         if (value := getattr(settings, name)) < task.episode_steps:
             raise UserError(

@@ -16,7 +16,9 @@ class Settings:
     resume: bool = setting(False, "Go on from the checkpoint in the run folder.")
     preset: Literal["fast", "paper"] = setting("fast", "Tuned defaults, or the paper's.")
     seed: int = setting(0, "Seeds the networks, exploration and resets.", ge=0, lt=2**32)
-    steps: int = setting(60_000, "The budget of steps, over all worlds.", ge=1, le=10**10)
+    steps: int = setting(
+        24_000, "The budget of steps, over all worlds.", by_task=True, ge=1, le=10**10
+    )
     stop_at: float = setting(
         0.0, "End early at this validation success; 0 uses the whole budget.", ge=0, le=1
     )
@@ -34,33 +36,53 @@ class Settings:
     )
 
     # Collecting experience
-    envs: int = setting(4, "Worlds that are simulated together.", ge=1, le=16_384)
-    noise: float = setting(0.5, "Standard deviation of the action noise.", ge=0, le=10)
+    envs: int = setting(4, "Worlds that are simulated together.", by_task=True, ge=1, le=16_384)
+    noise: float = setting(
+        0.4, "Standard deviation of the action noise.", by_task=True, ge=0, le=10
+    )
     noise_correlation: float = setting(0.7, "Of the noise from step to step.", ge=0, lt=1)
-    random_actions: float = setting(0.1, "Share of uniformly random actions.", ge=0, le=1)
+    random_actions: float = setting(
+        0.1, "Share of uniformly random actions.", by_task=True, ge=0, le=1
+    )
 
     # Replay
     replay_size: int = setting(1_000_000, "Transitions that replay holds.", ge=100, le=10**9)
     hindsight: float = setting(
-        0.8, "Share of samples whose goal is one achieved later in the episode.", ge=0, le=1
+        0.7,
+        "Share of samples whose goal is one achieved later in the episode.",
+        by_task=True,
+        ge=0,
+        le=1,
     )
     swapped_goals: float = setting(
-        0.0, "Share of the other samples that take another episode's goal.", ge=0, le=1
+        0.7, "Share of the other samples that take another episode's goal.", ge=0, le=1
     )
     trivial_goal_weight: float = setting(
-        0.02, "Weight of hindsight goals that are met before the action is taken.", gt=0, le=1
+        0.02,
+        "Weight of hindsight goals that are met before the action is taken.",
+        by_task=True,
+        gt=0,
+        le=1,
     )
 
     # Knowledge of the task
     geometry: bool = setting(True, "Give the networks relative and symmetry-free inputs.")
     mirror: bool = setting(True, "Also store the mirror image of each Fetch object episode.")
     goal_jitter: float = setting(
-        0.0, "Noise on half of the hindsight goals, in units of the goal's tolerance.", ge=0, le=10
+        0.0,
+        "Noise on half of the hindsight goals, in units of the goal's tolerance.",
+        by_task=True,
+        ge=0,
+        le=10,
     )
 
     # Networks
-    actor_width: int = setting(128, "Units in each of the actor's hidden layers.", ge=8, le=4096)
-    critic_width: int = setting(128, "Units in each of the critic's hidden layers.", ge=8, le=4096)
+    actor_width: int = setting(
+        128, "Units in each of the actor's hidden layers.", by_task=True, ge=8, le=4096
+    )
+    critic_width: int = setting(
+        128, "Units in each of the critic's hidden layers.", by_task=True, ge=8, le=4096
+    )
     depth: int = setting(3, "Hidden layers.", ge=1, le=16)
     layer_norm: bool = setting(True, "Normalise the critic's hidden layers.")
 
@@ -74,10 +96,12 @@ class Settings:
     wasserstein_order: float = setting(1.0, "The p of that distance.", ge=1, le=8)
 
     # Updates
-    batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65_536)
-    updates_per_step: float = setting(0.5, "Updates for each step taken.", gt=0, le=100)
+    batch_size: int = setting(256, "Transitions in an update.", by_task=True, ge=1, le=65_536)
+    updates_per_step: float = setting(
+        0.5, "Updates for each step taken.", by_task=True, gt=0, le=100
+    )
     actor_every: int = setting(2, "Critic updates for each update of the actor.", ge=1, le=16)
-    gamma: float = setting(0.95, "The discount.", gt=0, lt=1)
+    gamma: float = setting(0.95, "The discount.", by_task=True, gt=0, lt=1)
     critic_lr: float = setting(1e-3, "Adam's step for the critic.", gt=0, le=1)
     actor_lr: float = setting(1e-3, "Adam's step for the actor.", gt=0, le=1)
     final_lr: float = setting(
@@ -87,12 +111,18 @@ class Settings:
     average_step: float = setting(
         0.02, "How far the exported actor follows the trained one per update.", gt=0, le=1
     )
-    action_penalty: float = setting(0.03, "On the square of the actor's output before tanh.", ge=0)
+    action_penalty: float = setting(
+        0.1, "On the square of the actor's output before tanh.", by_task=True, ge=0
+    )
     action_l2: float = setting(0.0, "On the square of the action itself.", ge=0)
 
     # Measuring
     validations: int = setting(
-        20, "Times in the budget that the policy is scored, to keep the best.", ge=1, le=10_000
+        6,
+        "Times in the budget that the policy is scored, to keep the best.",
+        by_task=True,
+        ge=1,
+        le=10_000,
     )
     validation_episodes: int = setting(100, "Episodes in each such score.", ge=1, le=16_384)
     test_episodes: int = setting(
