@@ -83,7 +83,7 @@ def _evaluate(model: str, given: dict[str, Any]) -> None:
     policy = Policy.load(model, options.provider)
     from qrher_ros.policy.evaluate import evaluate
 
-    print(f"{policy.task.env_id}: {evaluate(policy, options.episodes, options.seed)}")
+    print(f"{policy.metadata.task}: {evaluate(policy, options.episodes, options.seed)}")
 
 
 def _export(run: str, given: dict[str, Any]) -> None:

@@ -5,6 +5,12 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+_EXTRAS: dict[str | None, str] = {
+    **dict.fromkeys(("torch", "onnx", "tensorboardX", "tqdm"), "the extra [train]"),
+    "onnxruntime": "the extra [cpu] or [gpu]",
+    "imageio_ffmpeg": "the extra [video]",
+}
+
 
 class UserError(Exception):
     """Something the user can put right. The message is one line that names the cause."""
@@ -19,9 +25,15 @@ def unknown(kind: str, name: object, valid: Collection[str]) -> UserError:
 
 @contextmanager
 def exit_on_user_error(program: str) -> Iterator[None]:
-    """Turn bad input or a file system failure into one line and exit status 2."""
+    """Turn bad input, a missing extra or a file system failure into one line and exit status 2."""
     try:
-        yield
+        try:
+            yield
+        except ModuleNotFoundError as error:
+            if error.name not in _EXTRAS:
+                raise
+            extra = _EXTRAS[error.name]
+            raise UserError(f"this needs {error.name}: install qrher_ros with {extra}") from None
     except (UserError, OSError) as error:
         print(f"{program}: error:", *str(error).split(), file=sys.stderr)
         raise SystemExit(2) from None

@@ -124,6 +124,7 @@ def test_training_needs_no_compiler(tmp_path):
         (["train", "--task", "FetchPuhs"], "did you mean FetchPush?"),
         (["train", "--step", "5"], "did you mean --steps?"),
         (["train", "--seed", "-1"], "seed must be a whole number, at least 0"),
+        (["train", "--quantiles", "1e3", "--batch-size", "6e4"], "batch_size needs"),
         (["train", "--out", "taken"], "run folder taken is not empty"),
         (["train", "--out", "taken/notes.gif"], "Not a directory"),
         (["train", "--config", "gone.yaml"], "No such file or directory: 'gone.yaml'"),

@@ -7,7 +7,7 @@ from qrher_ros.learn.hardware import Hardware
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
 from qrher_ros.tasks.arrays import length
-from qrher_ros.tasks.problem import Observation, Problem
+from qrher_ros.tasks.problem import Endings, Observation, Problem
 
 CPU = Hardware(torch.device("cpu"), bf16=False, compiled=False, graphed=False)
 
@@ -34,8 +34,9 @@ class PointWorlds:
         self.position = self.position + 0.15 * action
         return Observation(self.position, self.position, self.goal)
 
-    def stable(self):
-        return np.ones(self.count, dtype=bool)
+    def endings(self):
+        stable = np.ones(self.count, dtype=bool)
+        return Endings(np.full(self.count, Point.episode_steps), ~stable, stable)
 
 
 def point_training(hardware=CPU, worlds=PointWorlds, **changes):

@@ -25,7 +25,7 @@ class Checkpoint(NamedTuple):
             try:
                 torch.save({"format_version": FORMAT_VERSION, **self._asdict()}, file)
             except RuntimeError as error:  # torch's own clean-up hides why a write failed
-                raise OSError(f"cannot write {path}: {error.__context__ or error}") from None
+                raise (error.__context__ or error) from None
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":

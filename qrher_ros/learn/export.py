@@ -18,10 +18,9 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.policy.evaluate import Score, evaluate
 from qrher_ros.policy.metadata import OUTPUT_NAME, Metadata, Success
 from qrher_ros.policy.runtime import Policy
-from qrher_ros.sim.batch import BatchedWorlds
-from qrher_ros.tasks.catalog import find_task
+from qrher_ros.sim.problems import find_problem, make_worlds
 from qrher_ros.tasks.problem import Observation
-from qrher_ros.tasks.task import CONTROL_PERIOD
+from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
 OPSET = 17
 IR_VERSION = 8  # the oldest that has this opset, so that old runtimes load the file
@@ -45,9 +44,9 @@ class Exporter:
     """Exports the actors of one run."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._task = settings, find_task(settings.task)
+        self._settings, self._task = settings, find_problem(settings.task)
         self._features = Features(self._task, settings)
-        worlds, rng = BatchedWorlds(self._task, REFERENCE_ROWS, 1), np.random.default_rng(0)
+        worlds, rng = make_worlds(self._task, REFERENCE_ROWS, 1), np.random.default_rng(0)
         worlds.reset(rng)
         moving = worlds.step(rng.uniform(-1, 1, (REFERENCE_ROWS, self._task.action_size)))
         self._reference = tuple(torch.from_numpy(part).float() for part in moving)
@@ -71,6 +70,7 @@ class Exporter:
 
     def _serialise(self, weights: dict[str, Tensor], steps: int, success: Success | None) -> bytes:
         task = self._task
+        robot = task if isinstance(task, Task) else None
         with torch.random.fork_rng(devices=[]):  # exporting must not alter a run's random draws
             actor = Actor(self._features.size, task.action_size, self._settings)
         actor.load_state_dict(weights)
@@ -79,10 +79,10 @@ class Exporter:
         reference = (*self._reference, graph(*self._reference))
         metadata = Metadata(
             task=task.env_id,
-            joint_names=list(task.joint_names),
-            commanded_joints=list(task.commanded_joints),
+            joint_names=list(robot.joint_names) if robot else [],
+            commanded_joints=list(robot.commanded_joints) if robot else [],
             layout=task.layout(),
-            control_period=CONTROL_PERIOD,
+            control_period=CONTROL_PERIOD if robot else None,
             versions={"qrher_ros": qrher_ros.__version__} | {n: version(n) for n in _LIBRARIES},
             settings=self._settings.portable(),
             trained_steps=steps,

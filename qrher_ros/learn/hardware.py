@@ -1,6 +1,7 @@
 """Making the one update function fast on the machine at hand."""
 
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import torch
 
 from qrher_ros.errors import UserError
 from qrher_ros.learn.settings import Settings
+from qrher_ros.tasks.catalog import is_custom
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,8 @@ def choose_hardware(settings: Settings) -> Hardware:
             raise UserError(f"cannot compile ({obstacle}); choose compile auto or never")
         log.info("Not compiling: %s", obstacle)
         compiled = False
-    return Hardware(device, bf16, compiled, graphed=on_gpu)
+    # A user's own reward function runs on the host, which a graph cannot hold.
+    return Hardware(device, bf16, compiled, graphed=on_gpu and not is_custom(settings.task))
 
 
 def torch_threads(settings: Settings, hardware: Hardware, available: int) -> int:
@@ -69,10 +72,23 @@ def torch_threads(settings: Settings, hardware: Hardware, available: int) -> int
     return max(1, min(available - 1, worthwhile))
 
 
+def require_memory(needed: int, device: torch.device, purpose: str) -> None:
+    """Refuse now what would otherwise run out of memory later in the run."""
+    if device.type == "cuda":
+        present = torch.cuda.mem_get_info(device)[0]
+    else:
+        present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > present:
+        raise UserError(
+            f"{purpose} needs {needed / 1e9:.1f} GB, and the {device.type} device has"
+            f" {present / 1e9:.1f} GB; choose a smaller one"
+        )
+
+
 def _has_bf16(device: torch.device) -> bool:
     """Whether bf16 is native. Where it is emulated it is slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -58,7 +58,10 @@ class HindsightSampler:
         inputs = self._features(
             stored.observation[episode, both], achieved, goal.expand_as(achieved)
         )
-        reward = self._problem.success(achieved[1], goal).float()[:, None] - 1
+        reward = self._problem.success(achieved[1], goal).float() - 1
+        # Failing for good earns all the -1s to come. The target's clip absorbs the rest.
+        fatal = stored.failed[episode] & (step + 1 == stored.length[episode])
+        reward = torch.where(fatal, -1 / (1 - settings.gamma), reward)[:, None]
         lots = torch.rand(others.shape, device=self._device)
         return Batch(
             inputs[0], stored.action[episode, step], reward, inputs[1], initial_goals, lots
@@ -66,10 +69,10 @@ class HindsightSampler:
 
     def _moments(self, count: int) -> Tensor:
         """Rows of an episode, a step in it, and a later step, each uniform."""
-        steps = self._problem.episode_steps
-        step = self._below(steps, count)
-        later = step + 1 + self._below(steps - step, count)
-        return torch.stack([self._below(self._replay.filled, count), step, later], 1)
+        episode = self._below(self._replay.filled, count)
+        length = self._replay.episodes.length[episode]
+        step = self._below(length, count)
+        return torch.stack([episode, step, step + 1 + self._below(length - step, count)], 1)
 
     def _eventful_moments(self, count: int) -> Tensor:
         """Like `_moments`, but seldom with a later goal that is met already.

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from qrher_ros.learn.hardware import CudaGraphed, Hardware
+from qrher_ros.learn.hardware import CudaGraphed, Hardware, require_memory
 from qrher_ros.learn.hindsight import Batch, HindsightSampler
 from qrher_ros.learn.inputs import Features, Normaliser
 from qrher_ros.learn.networks import Actor, Critic
@@ -28,6 +28,7 @@ class Learner:
         self._problem, self._settings, self._hardware = problem, settings, hardware
         self.device = device = hardware.device
         self.features = features = Features(problem, settings)
+        require_memory(_update_bytes(problem, settings), device, "an update of this batch_size")
         self.replay = Replay(problem, settings.replay_size, device)
         self._sample = HindsightSampler(problem, self.replay, features, settings)
 
@@ -48,7 +49,7 @@ class Learner:
         self._rates = self._full_rates.clone()
         on_gpu = device.type == "cuda"
         # The fused Adam gives a whole layer to one block of the GPU; compiled, it uses them all.
-        compile_all = hardware.compiled and on_gpu
+        compile_all = hardware.compiled and hardware.graphed
         self._adams = [
             torch.optim.Adam(
                 network.parameters(),
@@ -147,10 +148,16 @@ class Learner:
         """The latest update's `STATISTICS`."""
         return dict(zip(STATISTICS, self._statistics.tolist(), strict=True))
 
+    def is_finite(self) -> bool:
+        """Whether the latest losses and all trained weights are numbers."""
+        tensors = self._statistics, *self.actor.parameters(), *self.critic.parameters()
+        return bool(torch.stack([tensor.sum() for tensor in tensors]).isfinite().all())
+
     def state_dict(self) -> dict[str, Any]:
         """Everything that has been learned or stored."""
         return {
             "updates": self.updates,
+            "statistics": self._statistics,
             "networks": {name: net.state_dict() for name, net in self._networks().items()},
             "adam": [adam.state_dict()["state"] for adam in self._adams],
             "replay": self.replay.state_dict(),
@@ -159,6 +166,7 @@ class Learner:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """The inverse of `state_dict`, on any device."""
         self.updates = state["updates"]
+        self._statistics.copy_(state["statistics"])
         for name, network in self._networks().items():
             network.load_state_dict(state["networks"][name])
         self.replay.load_state_dict(state["replay"])
@@ -185,6 +193,13 @@ class Learner:
         return torch.autocast(
             self.device.type, torch.bfloat16, enabled=self._hardware.bf16, cache_enabled=False
         )
+
+
+def _update_bytes(problem: Problem, settings: Settings) -> int:
+    """Roughly what a burst's samples, one loss and both networks' activations take."""
+    sampled = 8 * BURST * (problem.observation_size + (2 + settings.candidates) * problem.goal_size)
+    hidden = 4 * settings.depth * (settings.actor_width + settings.critic_width)
+    return 4 * settings.batch_size * (sampled + hidden + 6 * settings.quantiles**2)
 
 
 def _compiled(function: Callable[..., Any], wanted: bool) -> Callable[..., Any]:

@@ -8,7 +8,8 @@ from typing import Any
 from qrher_ros.errors import UserError
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.settings import Settings
-from qrher_ros.tasks.catalog import find_task
+from qrher_ros.sim.problems import find_problem
+from qrher_ros.tasks.catalog import is_custom
 from qrher_ros.validate import checked_values
 
 _LONG_RUN: dict[str, Any] = {
@@ -39,6 +40,14 @@ FAST_ON_GPU: dict[str, dict[str, Any]] = {
     "FetchP": _LARGE | {"envs": 8, "updates_per_step": 0.3},
     "FetchSlide": _LARGE | {"envs": 32, "updates_per_step": 0.12},
     "Hand": _LARGE | {"envs": 64, "updates_per_step": 0.12},
+}
+
+# For users' own tasks, of which nothing is known.
+CUSTOM: dict[str, Any] = {
+    "steps": 100_000,
+    "gamma": 0.98,
+    "trivial_goal_weight": 0.1,
+    "validations": 10,
 }
 
 # From the paper, and for what it leaves out from Plappert et al. 2018.
@@ -87,6 +96,8 @@ def defaults(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
     """Where a task's defaults differ from those of `Settings`."""
     if preset == "paper":
         return PAPER
+    if is_custom(task):
+        return CUSTOM
     entries = [*FAST.items(), *(FAST_ON_GPU.items() if on_gpu else ())]
     matching = [values for start, values in entries if task.startswith(start)]
     return {name: value for values in matching for name, value in values.items()}
@@ -95,12 +106,13 @@ def defaults(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
 def resolve(given: Mapping[str, Any]) -> Settings:
     """Check what the user gave, and fill in the rest from the preset or the run to resume."""
     chosen = checked_values(Settings, given)
-    task = find_task(chosen.get("task", Settings.task))
+    task = find_problem(chosen.get("task", Settings.task))
     if "task" in chosen:
         chosen["task"] = task.name
     if chosen.get("resume") and not chosen.get("out"):
         raise UserError("resume needs out, the folder of the run to go on with")
-    folder = RunFolder(chosen.get("out") or f"runs/{task.name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    short_name = task.name.rpartition(":")[2].replace("/", "-")
+    folder = RunFolder(chosen.get("out") or f"runs/{short_name}-{time.strftime('%Y%m%d-%H%M%S')}")
     chosen["out"] = str(folder.path)
     if chosen.get("resume") and folder.checkpoint.exists():
         return _resumed(folder, chosen)

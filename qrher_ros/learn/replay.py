@@ -1,12 +1,11 @@
 """Whole episodes in preallocated tensors on the learner's device."""
 
 import math
-import os
 from typing import Any
 
 import torch
 
-from qrher_ros.errors import UserError
+from qrher_ros.learn.hardware import require_memory
 from qrher_ros.tasks.problem import Episodes, Problem
 
 
@@ -22,8 +21,11 @@ class Replay:
             (slots, steps, problem.action_size),
             (slots, problem.goal_size),
         ]
-        _require_memory(4 * sum(map(math.prod, shapes)), device)
-        self.episodes = Episodes(*(torch.empty(shape, device=device) for shape in shapes))
+        require_memory(4 * sum(map(math.prod, shapes)), device, "a replay of this replay_size")
+        length = torch.ones(slots, dtype=torch.int64, device=device)
+        failed = torch.zeros(slots, dtype=torch.bool, device=device)
+        arrays = [torch.empty(shape, device=device) for shape in shapes]
+        self.episodes = Episodes._make([*arrays, length, failed])
         self.added = 0
         # On the device, so that a captured CUDA graph samples from what is there now.
         self.filled = torch.zeros((), dtype=torch.int64, device=device)
@@ -51,15 +53,3 @@ class Replay:
     def _count(self, added: int) -> None:
         self.added = added
         self.filled.fill_(min(added, self.capacity))
-
-
-def _require_memory(needed: int, device: torch.device) -> None:
-    if device.type == "cuda":
-        present = torch.cuda.mem_get_info(device)[0]
-    else:
-        present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > present:
-        raise UserError(
-            f"replay_size needs {needed / 1e9:.1f} GB, and the {device.type} device has"
-            f" {present / 1e9:.1f} GB; choose a smaller one"
-        )

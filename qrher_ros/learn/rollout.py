@@ -16,8 +16,10 @@ class Rollouts:
     def __init__(self, problem: Problem, features: Features, settings: Settings) -> None:
         self._problem, self._features, self._settings = problem, features, settings
 
-    def explore(self, worlds: Worlds, actor: Actor, rng: np.random.Generator) -> Episodes:
-        """Noisy episodes, less any whose physics diverged."""
+    def explore(
+        self, worlds: Worlds, actor: Actor, rng: np.random.Generator
+    ) -> tuple[Episodes, int]:
+        """Noisy episodes, less any whose physics diverged, and the steps that all of them took."""
         problem, settings = self._problem, self._settings
         seen = [worlds.reset(rng)]
         desired = seen[0].desired_goal
@@ -33,9 +35,13 @@ class Rollouts:
             seen.append(worlds.step(actions[-1]))
 
         observations, achieved_goals, _ = (np.stack(part, 1) for part in zip(*seen, strict=True))
-        sound = worlds.stable() & np.isfinite(observations).all(axis=(1, 2))
-        parts = observations, achieved_goals, np.stack(actions, 1), desired
-        return Episodes(*(part[sound] for part in parts))
+        length, failed, stable = worlds.endings()
+        episodes = Episodes(
+            observations, achieved_goals, np.stack(actions, 1), desired, length, failed
+        )
+        finite = [np.isfinite(part).reshape(len(part), -1).all(1) for part in episodes]
+        sound = stable & np.all(finite, axis=0)
+        return Episodes(*(part[sound] for part in episodes)), int(length.sum())
 
     def score(self, worlds: Worlds, actor: Actor, rng: np.random.Generator) -> float:
         """The share of noise-free episodes that end at their goal."""

@@ -20,8 +20,9 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
 from qrher_ros.policy.evaluate import Score
 from qrher_ros.policy.metadata import Success
-from qrher_ros.sim.batch import BatchedWorlds, usable_cores
-from qrher_ros.tasks.catalog import find_task
+from qrher_ros.policy.runtime import require_provider
+from qrher_ros.sim.batch import usable_cores
+from qrher_ros.sim.problems import find_problem, make_worlds
 
 log = logging.getLogger(__name__)
 
@@ -73,15 +74,16 @@ def train(
 class _Run:
     def __init__(self, settings: Settings) -> None:
         self._started = time.monotonic()
-        self._settings, task = settings, find_task(settings.task)
+        self._settings, task = settings, find_problem(settings.task)
         self.folder = RunFolder(settings.out)
         threads = settings.threads or usable_cores()
         hardware = choose_hardware(settings)
         torch.set_num_threads(torch_threads(settings, hardware, threads))
         self.training = Training(
-            task, lambda count: BatchedWorlds(task, count, threads), settings, hardware
+            task, lambda count: make_worlds(task, count, threads), settings, hardware
         )
         self._exporter = Exporter(settings)
+        require_provider("cpu")  # exporting needs it: better to hear now than after training
         self._metrics: list[dict[str, float]] = []
         self._next_checkpoint = 0.0
         log.info("Training %s on %s, into %s", task.name, hardware, settings.out)
@@ -116,6 +118,8 @@ class _Run:
         if self._metrics and self._metrics[-1]["steps"] == training.steps:
             self._publish()  # a run that was killed may not have got this far
         else:
+            if stop.is_set():
+                self._checkpoint()  # at once: whoever stopped us may not wait for long
             self._validate(board)
         progress = self._progress()
         report(progress)

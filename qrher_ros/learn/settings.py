@@ -11,7 +11,7 @@ class Settings:
     """Train a policy. The defaults shown are FetchPush's; docs/training.md has each task's."""
 
     # The run
-    task: str = setting("FetchReach", "The Gymnasium id, with or without its version.")
+    task: str = setting("FetchReach", "A Fetch or Hand task, or module:EnvId for your own.")
     out: str = setting("", "The run folder, new or empty. Unset: runs/<task>-<date>-<time>.")
     resume: bool = setting(False, "Go on from the checkpoint in the run folder.")
     preset: Literal["fast", "paper"] = setting("fast", "Tuned defaults, or the paper's.")

@@ -1,7 +1,6 @@
 """The training loop's state, and its two moves: a round of episodes, and a validation."""
 
 import copy
-import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -36,7 +35,7 @@ class Training:
         exploration_seed, self._validation_seed = np.random.SeedSequence(settings.seed).spawn(2)
         self._rng = np.random.default_rng(exploration_seed)
 
-        self.round_steps = settings.envs * problem.episode_steps
+        self._longest_round = settings.envs * problem.episode_steps
         self.steps = self.dropped_episodes = 0
         self._player = copy.deepcopy(self.learner.average_actor).cpu()
         self._updater = ThreadPoolExecutor(1)
@@ -45,8 +44,8 @@ class Training:
 
     @property
     def out_of_steps(self) -> bool:
-        """Whether another round would pass the budget."""
-        return self.steps + self.round_steps > self._settings.steps
+        """Whether another round could pass the budget."""
+        return self.steps + self._longest_round > self._settings.steps
 
     def play_round(self) -> None:
         """Play an episode in every world while another thread learns from the earlier ones.
@@ -58,10 +57,10 @@ class Training:
         learner.scale_learning_rates(1 - late * (1 - settings.final_lr))
         self._player.load_state_dict(learner.actor.state_dict())
         updates = self._updater.submit(learner.learn_until, self.steps * settings.updates_per_step)
-        episodes = self._rollouts.explore(self._worlds, self._player, self._rng)
+        episodes, steps = self._rollouts.explore(self._worlds, self._player, self._rng)
         updates.result()
-        self.steps += self.round_steps
-        if not all(map(math.isfinite, learner.statistics().values())):
+        self.steps += steps
+        if not learner.is_finite():
             raise UserError(
                 f"the loss diverged by step {self.steps}; try a lower critic_lr and actor_lr"
             )

@@ -10,7 +10,9 @@ import mujoco
 from qrher_ros.policy.options import FIRST_SEED
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.batch import usable_cores
-from qrher_ros.sim.stock import make_stock
+from qrher_ros.sim.problems import find_problem
+from qrher_ros.sim.stock import make_env
+from qrher_ros.tasks.task import Task
 
 MAX_THREADS = 4  # Gymnasium holds the GIL for part of each step, so more gain nothing
 _Z_95 = 1.959964
@@ -47,19 +49,27 @@ def play_episode(
     env: Any, policy: Policy, seed: int, after_step: Callable[[], None] = lambda: None
 ) -> bool:
     """Whether the stock episode of this seed ends at its goal."""
-    # The hand's reset keeps the solver's warm start, which would tie an episode to the last.
-    mujoco.mj_resetData(env.model, env.data)
-    seen, _ = env.reset(seed=seed)
-    for _ in range(policy.task.episode_steps):
-        seen, _, _, _, info = env.step(policy.act(**seen))
+    problem = find_problem(policy.metadata.task)
+    if isinstance(problem, Task):
+        # The hand's reset keeps the solver's warm start, which would tie an episode to the last.
+        mujoco.mj_resetData(env.unwrapped.model, env.unwrapped.data)
+    (seen, _), over = env.reset(seed=seed), False
+    while not over:
+        seen, _, terminated, truncated, info = env.step(policy.act(**seen))
+        over = terminated or truncated
         after_step()
-    return bool(info["is_success"])
+    if isinstance(problem, Task):
+        return bool(info["is_success"])
+    return bool(problem.success(seen["achieved_goal"], seen["desired_goal"]))
 
 
 def evaluate(policy: Policy, episodes: int, first_seed: int = FIRST_SEED) -> Score:
     """Play the episodes of consecutive seeds. The score does not depend on the cores."""
     seeds = range(first_seed, first_seed + episodes)
-    envs = [make_stock(policy.task) for _ in range(min(usable_cores(), MAX_THREADS, episodes))]
+    problem = find_problem(policy.metadata.task)
+    # A user's environment may not be safe to run on two threads.
+    threads = min(usable_cores(), MAX_THREADS, episodes) if isinstance(problem, Task) else 1
+    envs = [make_env(problem.env_id) for _ in range(threads)]
     waiting = iter(seeds)
 
     def play(env: Any) -> int:

@@ -30,7 +30,7 @@ class Metadata(pydantic.BaseModel):
     joint_names: list[str]
     commanded_joints: list[str]
     layout: dict[str, dict[str, int]]
-    control_period: float
+    control_period: float | None
     versions: dict[str, str]
     settings: dict[str, Any]
     trained_steps: int

@@ -1,5 +1,6 @@
 """Filming a policy in stock Gymnasium."""
 
+import importlib
 import os
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from qrher_ros.errors import UserError, unknown
 from qrher_ros.files import atomic_write, require_new
 from qrher_ros.policy.evaluate import Score, play_episode
 from qrher_ros.policy.runtime import Policy
-from qrher_ros.sim.stock import make_stock
+from qrher_ros.sim.stock import make_env, make_stock
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
@@ -26,13 +27,15 @@ def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int
     if path.suffix.lower() not in _TIMING:
         raise unknown("video format", path.suffix, _TIMING)
     require_new(path)
+    if path.suffix.lower() == ".mp4":
+        importlib.import_module("imageio_ffmpeg")  # if it is missing, say so before filming
     # Drawing moves markers and recomputes the state, so it has an environment of its own.
-    env = make_stock(policy.task)
+    env = make_env(policy.task.env_id)
     stage = _stage(policy.task, size + size % 2)  # MP4 needs even sides
     frames: list[Array] = []
 
     def film() -> None:
-        stage.data.qpos[:], stage.goal = env.data.qpos, env.goal
+        stage.data.qpos[:], stage.goal = env.unwrapped.data.qpos, env.unwrapped.goal
         frames.append(stage.render())
 
     seeds = range(first_seed, first_seed + episodes)

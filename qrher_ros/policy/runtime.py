@@ -9,8 +9,9 @@ import numpy as np
 from qrher_ros.errors import UserError, unknown
 from qrher_ros.policy.metadata import OUTPUT_NAME, Metadata
 from qrher_ros.tasks.arrays import Array
-from qrher_ros.tasks.catalog import find_task
+from qrher_ros.tasks.catalog import find_task, is_custom
 from qrher_ros.tasks.problem import Observation
+from qrher_ros.tasks.task import Task
 
 SHIPPED = Path(__file__).parents[1] / "models"
 MAX_FILE_BYTES = 2**30
@@ -23,12 +24,11 @@ class Policy:
 
     def __init__(self, content: bytes, provider: str = "cpu", name: str = "the policy") -> None:
         """`content` is the ONNX file's; `name` is for error messages."""
-        onnxruntime = _onnxruntime_with(provider)
+        onnxruntime = require_provider(provider)
         try:
             self._session = _open_session(onnxruntime, content, provider)
             properties = self._session.get_modelmeta().custom_metadata_map
             self.metadata = Metadata.from_properties(properties)
-            self.task = find_task(self.metadata.task)
             self._check_references()
         except UserError as error:
             raise UserError(f"cannot use {name}: {error}") from None
@@ -41,6 +41,16 @@ class Policy:
             raise UserError(f"{path} is larger than the limit of {MAX_FILE_BYTES} bytes")
         return cls(path.read_bytes(), provider, str(path))
 
+    @property
+    def task(self) -> Task:
+        """The policy's task, if it is one of those whose robot we know."""
+        if is_custom(self.metadata.task):
+            raise UserError(
+                f"{self.metadata.task} is not a Fetch or Hand task, so its robot is unknown;"
+                " run the policy with 'qrher evaluate' or from Python"
+            )
+        return find_task(self.metadata.task)
+
     def act(self, observation: Array, achieved_goal: Array, desired_goal: Array) -> Array:
         """The action for one of Gymnasium's observations, or actions for a batch of them."""
         arrays = observation, achieved_goal, desired_goal
@@ -52,15 +62,17 @@ class Policy:
         return action if np.ndim(observation) > 1 else action[0]
 
     def _check_references(self) -> None:
-        reference, task = self.metadata.reference, self.task
-        sizes = [task.observation_size, task.goal_size, task.goal_size, task.action_size]
+        # Opening a file never imports the module of a user's task, so its layout is taken as read.
+        reference, task = self.metadata.reference, self.metadata.task
+        layout = self.metadata.layout if is_custom(task) else self.task.layout()
+        sizes = [sum(parts.values()) for parts in layout.values()]
         try:
             arrays = [np.array(reference[name]) for name in (*Observation._fields, OUTPUT_NAME)]
             error = np.abs(self.act(*arrays[:-1]) - arrays[-1]).max()
         except Exception as failure:  # onnxruntime's errors share no narrower base
             raise UserError(f"it does not run on its reference inputs: {failure}") from None
         if [array.shape[-1] for array in arrays] != sizes:
-            raise UserError(f"its inputs and output do not have the sizes of {task.name}")
+            raise UserError(f"its inputs and output do not have the sizes of {task}")
         if not error <= REFERENCE_TOLERANCE:
             raise UserError(f"it is damaged: its reference actions come out {error:.2g} off")
 
@@ -85,7 +97,8 @@ def find_policy(model: str | Path) -> Path:
         ) from None
 
 
-def _onnxruntime_with(provider: str) -> Any:
+def require_provider(provider: str) -> Any:
+    """The onnxruntime module, if it has this provider."""
     import onnxruntime  # late: it comes from the extra `cpu` or `gpu`
 
     if provider not in PROVIDERS:

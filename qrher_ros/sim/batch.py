@@ -9,7 +9,7 @@ import numpy as np
 from qrher_ros.sim.reader import StateReader, joint_ids
 from qrher_ros.sim.scene import Scene
 from qrher_ros.tasks.arrays import Array
-from qrher_ros.tasks.problem import Observation
+from qrher_ros.tasks.problem import Endings, Observation
 from qrher_ros.tasks.task import Command, Task
 
 # Gymnasium adds this to the wrist's quaternion; normalised, it pulls the tool to point down.
@@ -86,10 +86,11 @@ class BatchedWorlds:
         """What Gymnasium would return now."""
         return Observation(*self.task.observe(self.state), self.goal)
 
-    def stable(self) -> Array:
-        """Whether each world has run since its reset without MuJoCo finding it diverged."""
-        counts = self._warnings[:, _DIVERGED, 1]
-        return ~counts.any(axis=1)
+    def endings(self) -> Endings:
+        """These tasks never end early. A world is stable unless MuJoCo has found it diverged."""
+        diverged = self._warnings[:, _DIVERGED, 1].any(axis=1)
+        length = np.full(self.count, self.task.episode_steps)
+        return Endings(length, np.zeros_like(diverged), ~diverged)
 
     def _send(self, command: Command) -> None:
         self._ctrl[:, self.scene.actuators] = command.joint_targets

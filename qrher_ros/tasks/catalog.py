@@ -53,6 +53,11 @@ def _all_tasks() -> Iterator[Task]:
 TASKS = {task.name: task for task in _all_tasks()}
 
 
+def is_custom(name: str) -> bool:
+    """Whether this names a user's own environment, as `module:EnvId`."""
+    return ":" in name
+
+
 def find_task(name: str) -> Task:
     """The task with this Gymnasium id, with or without its version, in any letter case."""
     for task in TASKS.values():
@@ -61,5 +66,5 @@ def find_task(name: str) -> Task:
     plain = [task.name for task in TASKS.values() if not task.has_touch]
     raise UserError(
         f"{unknown('task', name, plain)}; HandManipulate names other than Full"
-        " may end in _BooleanTouchSensors or _ContinuousTouchSensors"
+        " may end in _BooleanTouchSensors or _ContinuousTouchSensors; your own is module:EnvId"
     )

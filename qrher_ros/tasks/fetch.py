@@ -70,6 +70,9 @@ class FetchReach(Fetch):
     def state_features(self, observation: Array) -> Array:
         return join(observation[..., 0:3], observation[..., 5:8])
 
+    def goal_features(self, achieved: Array, goal: Array) -> Array:
+        return goal - achieved
+
 
 @dataclass
 class FetchObject(Fetch):
@@ -166,7 +169,7 @@ class FetchObject(Fetch):
 
 def _reflect(episodes: Episodes, mirror: Array, centre: Array) -> Episodes:
     """Episodes as seen in an upright mirror [3, 3] that passes through `centre`."""
-    observation, achieved, action, goal = (part.copy() for part in episodes)
+    observation, achieved, action, goal = (part.copy() for part in episodes[:4])
     for point in (observation[..., 0:3], observation[..., 3:6], achieved, goal):
         point[:] = (point - centre) @ mirror + centre
     for vector in (*(observation[..., i : i + 3] for i in (6, 14, 20)), action[..., :3]):
@@ -177,4 +180,4 @@ def _reflect(episodes: Episodes, mirror: Array, centre: Array) -> Episodes:
     observation[..., 11:14] = rotations.to_euler(join(turn[..., :1], -turn[..., 1:] @ mirror))
     if mirror[1, 1] < 0:  # the fingers change places
         observation[..., [9, 10, 23, 24]] = observation[..., [10, 9, 24, 23]]
-    return Episodes(observation, achieved, action, goal)
+    return Episodes(observation, achieved, action, goal, episodes.length, episodes.failed)

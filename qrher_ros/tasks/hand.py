@@ -44,9 +44,6 @@ class HandReach(Hand):
     def jittered(self, goal: Array, noise: Array) -> Array:
         return goal + noise * (TIP_TOLERANCE / self.goal_size**0.5)
 
-    def goal_features(self, achieved: Array, goal: Array) -> Array:
-        return join(goal, goal - achieved)  # set points are absolute, so the goal itself counts
-
     def observe(self, state: State) -> tuple[Array, Array]:
         return join(state.joint_position, state.joint_velocity, state.points), state.points
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from qrher_ros.tasks.arrays import Array
+from qrher_ros.tasks.arrays import Array, join
 
 
 class Observation(NamedTuple):
@@ -17,21 +17,39 @@ class Observation(NamedTuple):
 
 
 class Episodes(NamedTuple):
-    """Whole episodes of T steps."""
+    """Whole episodes, padded to the T steps of the longest there can be."""
 
     observation: Array  # [episodes, T + 1, n]
     achieved_goal: Array  # [episodes, T + 1, n]
     action: Array  # [episodes, T, n]
     desired_goal: Array  # [episodes, n]
+    length: Array  # [episodes], in steps
+    failed: Array  # [episodes]: the last step put every goal out of reach for good
+
+
+class Endings(NamedTuple):
+    """How each world's episode went."""
+
+    length: Array
+    failed: Array
+    stable: Array  # the physics was sound throughout
 
 
 class Problem(ABC):
     """Sizes, success and what is known of the geometry. All methods are batched."""
 
+    name: str
+    env_id: str
     observation_size: int
     goal_size: int
     action_size: int
     episode_steps: int
+
+    def layout(self) -> dict[str, dict[str, int]]:
+        """The names and sizes of the parts of each of a policy's inputs and of its output."""
+        sizes = self.observation_size, self.goal_size, self.goal_size, self.action_size
+        names = *Observation._fields, "action"
+        return {name: {name: size} for name, size in zip(names, sizes, strict=True)}
 
     @abstractmethod
     def success(self, achieved: Array, goal: Array) -> Array:
@@ -50,8 +68,8 @@ class Problem(ABC):
         return observation
 
     def goal_features(self, achieved: Array, goal: Array) -> Array:
-        """The goal relative to what has been achieved."""
-        return goal - achieved
+        """The goal in the form that networks learn from best."""
+        return join(goal, goal - achieved)
 
     def mirrored(self, episodes: Episodes) -> list[Episodes]:
         """The mirror images of episodes, in a problem that has such symmetry."""
@@ -67,5 +85,5 @@ class Worlds(Protocol):
     def step(self, action: Array) -> Observation:
         """Apply actions [worlds, action_size] for one control period."""
 
-    def stable(self) -> Array:
-        """For each world, whether its physics has been sound since the reset."""
+    def endings(self) -> Endings:
+        """How the episodes went, once `episode_steps` steps have followed the reset."""

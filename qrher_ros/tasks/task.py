@@ -40,8 +40,6 @@ class Command(NamedTuple):
 class Task(Problem):
     """One of gymnasium-robotics' sparse tasks."""
 
-    name: str
-    env_id: str
     joint_names: tuple[str, ...]
     commanded_joints: tuple[str, ...]
     point_names: tuple[str, ...]  # MJCF sites
@@ -72,7 +70,6 @@ class Task(Problem):
         self.action_size = sum(self.action_parts.values())
 
     def layout(self) -> dict[str, dict[str, int]]:
-        """The parts of each of a policy's inputs and of its output."""
         inputs = self.observation_parts, self.goal_parts, self.goal_parts
         return dict(zip(Observation._fields, inputs, strict=True), action=self.action_parts)
 

@@ -13,19 +13,22 @@ from qrher_ros.tasks.problem import Episodes
 STEPS = Point.episode_steps
 
 
-def numbered(numbers, moving=True):
+def numbered(numbers, moving=True, length=STEPS, failed=False):
     """Episodes whose columns 0 and 1 say which episode and step each row is."""
     achieved = np.zeros((len(numbers), STEPS + 1, 6))
     achieved[..., 0] = np.array(numbers)[:, None]
     achieved[..., 1] = np.arange(STEPS + 1) * moving
     desired = achieved[:, 0] + (0, -1, 0, 0, 0, 0)
-    return Episodes(achieved, achieved, achieved[:, :-1], desired)
+    ending = np.full(len(numbers), length), np.full(len(numbers), failed)
+    return Episodes(achieved, achieved, achieved[:, :-1], desired, *ending)
 
 
 def sample(additions, slots=10, **changes):
     """Rows of observation, goal and the rest, from a replay of raw values."""
     torch.manual_seed(0)
-    settings = Settings(**{"geometry": False, "trivial_goal_weight": 1.0} | changes)
+    settings = Settings(
+        **{"geometry": False, "trivial_goal_weight": 1.0, "swapped_goals": 0.0} | changes
+    )
     replay = Replay(Point(), slots * STEPS, CPU.device)
     for episodes in additions:
         replay.add(episodes)
@@ -68,6 +71,15 @@ def test_trivial_goals_are_drawn_at_their_weight():
 def test_swapped_goals_come_from_any_episode():
     now, goal, _ = sample([numbered([0, 1])], hindsight=0.0, swapped_goals=0.5)
     assert (goal[:, 0] != now[:, 0]).float().mean() == pytest.approx(0.25, abs=0.02)
+
+
+def test_nothing_is_drawn_from_past_an_early_end_and_only_a_failure_is_final():
+    episodes = [numbered([0], length=3), numbered([1], length=5, failed=True)]
+    now, goal, batch = sample(episodes, hindsight=1.0, gamma=0.9)
+    assert [goal[now[:, 0] == episode, 1].max() for episode in (0, 1)] == [3, 5]
+    fatal = (now[:, 0] == 1) & (now[:, 1] == 4)
+    assert batch.reward[fatal].unique().tolist() == pytest.approx([-10])
+    assert batch.reward[~fatal].unique().tolist() == [-1, 0]
 
 
 def test_a_replay_larger_than_memory_is_refused():

@@ -92,8 +92,8 @@ def test_unstable_episodes_are_counted_and_never_stored():
             self.position[1] = np.nan
             return super().step(action)
 
-        def stable(self):
-            return np.arange(self.count) != 0
+        def endings(self):
+            return super().endings()._replace(stable=np.arange(self.count) != 0)
 
     training = started(worlds=Shaky)
     assert (training.dropped_episodes, training.learner.replay.added) == (2, 6)

@@ -100,6 +100,6 @@ def test_a_world_that_diverges_is_flagged_until_its_reset(tmp_path, monkeypatch)
     worlds.qpos[1, 15] = np.nan
     for _ in range(2):
         worlds.step(np.zeros((3, 4)))
-    assert worlds.stable().tolist() == [True, False, True]
+    assert worlds.endings().stable.tolist() == [True, False, True]
     worlds.reset(rng)
-    assert worlds.stable().all()
+    assert worlds.endings().stable.all()

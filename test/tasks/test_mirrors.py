@@ -20,7 +20,7 @@ def test_a_mirrored_push_is_close_to_what_the_simulator_does_in_the_mirror():
         worlds.place(np.array([True]), np.array([[*position, 1, 0, 0, 0]]))
         seen = [worlds.observe()] + [worlds.step(action[None]) for action in actions]
         observation, achieved, _ = (np.stack(part, 1) for part in zip(*seen, strict=True))
-        return Episodes(observation, achieved, actions[None], achieved[:, -1])
+        return Episodes(observation, achieved, actions[None], achieved[:, -1], [7], [False])
 
     # An off-centre push, which turns the block as it moves it.
     pushed = play(np.add(task.home, (0.02, 0.07, 0.0089)), np.tile([0, 0.4, 0.1, 0], (7, 1)))
