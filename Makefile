@@ -14,7 +14,7 @@ COLCON := $(BIN)/colcon
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_LOCALHOST_ONLY := $(if $(filter humble,$(ROS)),1,0)
 
-.PHONY: setup build demo test bench
+.PHONY: setup build demo test bench docs
 
 setup: $(INSTALLED)
 
@@ -45,3 +45,6 @@ bench: setup
 	$(PIP) --editable '.[bench]'
 	$(BIN)/python benchmarks/physics.py
 	$(BIN)/python benchmarks/learner.py
+
+docs: setup
+	$(BIN)/python scripts/settings_page.py > docs/settings.md

@@ -18,3 +18,17 @@ def test_colcon_sees_an_ament_package():
 def test_the_version_is_the_same_everywhere():
     declared = ElementTree.parse(ROOT / "package.xml").findtext("version")
     assert declared == qrher_ros.__version__ == version("qrher_ros")
+
+
+def test_the_settings_page_is_current():
+    command = [sys.executable, ROOT / "scripts" / "settings_page.py"]
+    page = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert page == (ROOT / "docs" / "settings.md").read_text(), "run: make docs"
+
+
+def test_the_python_example_in_the_docs_runs(tmp_path):
+    text = (ROOT / "docs" / "python.md").read_text()
+    example = text.split("```python")[1].split("```")[0].replace("FetchPush", "FetchReach")
+    quick = example.replace('{"task"', '{"steps": 100, "test_episodes": 1, "task"')
+    subprocess.run([sys.executable, "-c", quick], cwd=tmp_path, check=True)
+    assert list(tmp_path.glob("runs/*/policy.onnx"))

@@ -8,7 +8,7 @@ from qrher_ros.declare import setting
 
 @dataclass(frozen=True)
 class Settings:
-    """Train a policy. The defaults shown are FetchPush's; docs/training.md has each task's."""
+    """Train a policy. docs/settings.md has the defaults of each task."""
 
     # The run
     task: str = setting("FetchReach", "A Fetch or Hand task, or module:EnvId for your own.")

@@ -1,11 +1,14 @@
 from dataclasses import fields
 
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import GetParameters
 from std_srvs.srv import Trigger
 
 from qrher_ros.learn.settings import Settings
 from qrher_ros.policy.runtime import Policy
+
+pytest.importorskip("torch")
 
 
 def call(ros, kind, name, request):
