@@ -45,6 +45,7 @@ bench: setup
 	$(PIP) --editable '.[bench]'
 	$(BIN)/python benchmarks/physics.py
 	$(BIN)/python benchmarks/learner.py
+	$(BIN)/python benchmarks/rival.py
 
 docs: setup
 	$(BIN)/python scripts/settings_page.py > docs/settings.md

@@ -15,7 +15,9 @@ from qrher_ros.learn.training import Training
 from qrher_ros.sim.batch import BatchedWorlds, usable_cores
 from qrher_ros.tasks.catalog import find_task
 
-SETTINGS = Settings(task="FetchPush", actor_width=256, critic_width=256, compile="always")
+SETTINGS = Settings(
+    task="FetchPush", updates_per_step=1.0, actor_width=256, critic_width=256, compile="always"
+)
 REPEATS = 5
 SECONDS = 1.0  # of each repeat
 

@@ -37,3 +37,5 @@ def exit_on_user_error(program: str) -> Iterator[None]:
     except (UserError, OSError) as error:
         print(f"{program}: error:", *str(error).split(), file=sys.stderr)
         raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -65,11 +65,15 @@ def choose_hardware(settings: Settings) -> Hardware:
 
 
 def torch_threads(settings: Settings, hardware: Hardware, available: int) -> int:
-    """Threads for matrix products. They spin while they wait, so physics is left a core."""
+    """Threads for matrix products.
+
+    They spin while they wait, so physics is left a core unless updates far outweigh it.
+    """
     if hardware.device.type == "cuda":
         return 1
     worthwhile = settings.batch_size * settings.critic_width**2 // PRODUCTS_PER_THREAD
-    return max(1, min(available - 1, worthwhile))
+    for_physics = worthwhile * settings.updates_per_step < 2
+    return max(1, min(available - for_physics, worthwhile))
 
 
 def require_memory(needed: int, device: torch.device, purpose: str) -> None:

@@ -27,7 +27,7 @@ _LONG_RUN: dict[str, Any] = {
 # Keyed by the start of a task's name. Every entry that matches applies, in this order.
 FAST: dict[str, dict[str, Any]] = {
     "FetchReach": {"steps": 2500, "envs": 2, "validations": 2},
-    "FetchPickAndPlace": {"steps": 60_000},
+    "FetchPickAndPlace": {"steps": 90_000},
     "FetchSlide": _LONG_RUN | {"steps": 300_000, "gamma": 0.98, "goal_jitter": 1.0},
     "HandReach": _LONG_RUN | {"steps": 300_000, "action_penalty": 0.02},
     "HandManipulate": _LONG_RUN
