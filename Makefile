@@ -12,7 +12,9 @@ COLCON := $(BIN)/colcon
 
 # Nothing started here can be discovered by a robot on the network.
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
-export ROS_LOCALHOST_ONLY := $(if $(filter humble,$(ROS)),1,0)
+ifeq ($(ROS),humble)
+export ROS_LOCALHOST_ONLY := 1
+endif
 
 .PHONY: setup build demo test bench docs
 

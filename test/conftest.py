@@ -4,7 +4,8 @@ import pytest
 
 # However pytest was started, no node of ours can be found by a robot on the network.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_LOCALHOST_ONLY"] = "1" if os.environ.get("ROS_DISTRO") == "humble" else "0"
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_DOMAIN_ID"] = str(60 + os.getpid() % 40)
 
 os.environ["OMP_NUM_THREADS"] = "1"  # torch's spinning threads would starve the nodes
