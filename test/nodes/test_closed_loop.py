@@ -25,8 +25,10 @@ def test_a_shipped_policy_reaches_its_goals_over_dds(ros, task, episodes, at_lea
 
 def test_the_defaults_work_together_in_real_time(ros):
     clock = ros.record(Clock, "/clock")
+    simulator = ros.start("simulator", episodes=1, min_success=1)
+    ros.spin_until(lambda: clock)
     ros.start("policy_server")
-    assert ros.finish(ros.start("simulator", episodes=1, min_success=1)) == 0
+    assert ros.finish(simulator) == 0
     times = [seconds(message.clock) for message in clock]
     assert times == sorted(set(times))
     assert times[-1] - times[0] >= 40 * 0.04
