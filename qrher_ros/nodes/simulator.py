@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,11 @@ class Simulator:
         if self._viewer:
             self._viewer.show(self._robot.worlds)
 
+    def close(self) -> None:
+        """Close the viewer, if there is one."""
+        if self._viewer:
+            self._viewer.close()
+
     def _step(self) -> None:
         self._robot.step()
         if self._options.goals and self._robot.steps == self._task.episode_steps:
@@ -154,10 +160,12 @@ def main() -> None:
     with program("simulator", SimulatorOptions) as running:
         options = SimulatorOptions(**checked_values(SimulatorOptions, running.given))
         running.declare(options)
-        simulator = Simulator(running.node, options)
-        while not (simulator.finished or running.stop.is_set()):
-            running.executor.spin_once(timeout_sec=max(0.0, simulator.deadline - time.monotonic()))
-            simulator.advance()
+        with closing(Simulator(running.node, options)) as simulator:
+            while not (simulator.finished or running.stop.is_set()):
+                running.executor.spin_once(
+                    timeout_sec=max(0, simulator.deadline - time.monotonic())
+                )
+                simulator.advance()
     reached, played = simulator.score
     print(f"{reached} of {played} goals reached")
     if reached < options.min_success * played:
