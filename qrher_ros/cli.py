@@ -24,7 +24,7 @@ _MODEL_HELP = "A policy file, a run folder, or the name of a task with a shipped
 
 @dataclass(frozen=True)
 class Evaluate:
-    """Score a policy in stock Gymnasium, with a 95% confidence interval."""
+    """Score a policy in stock Gymnasium, with a confidence interval."""
 
     episodes: int = setting(200, "Episodes to play.", ge=1, le=1_000_000)
     seed: int = setting(FIRST_SEED, "The first episode's seed; the rest count up.", ge=0)

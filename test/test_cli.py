@@ -80,6 +80,13 @@ def test_export_gives_the_best_actor_or_the_latest(run):
     assert Policy.load("latest.onnx").metadata.trained_steps == 600
 
 
+@pytest.mark.parametrize("command", ["", "train", "evaluate", "export", "inspect", "render"])
+def test_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([*command.split(), "--help"])
+    assert capsys.readouterr().out.startswith(f"usage: qrher {command}")
+
+
 def test_evaluate_and_inspect(capsys):
     main(["evaluate", "fetchreach", "--episodes", "5"])
     assert "5 of 5 episodes, 95% interval 0.566 to 1.000" in capsys.readouterr().out

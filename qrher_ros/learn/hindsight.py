@@ -42,7 +42,7 @@ class HindsightSampler:
             moments = torch.where(relabelled, self._eventful_moments(count), moments)
         episode, step, later = moments.unbind(1)
 
-        others = self._below(self._replay.filled, count, 1 + settings.candidates)
+        others = self._integers(count, 1 + settings.candidates) % self._replay.filled
         initial_goals = stored.desired_goal[torch.cat([episode[:, None], others[:, 1:]], 1)]
         swapped = self._chance(count, settings.swapped_goals)
         goal = torch.where(swapped, stored.desired_goal[others[:, 0]], initial_goals[:, 0])
@@ -69,10 +69,11 @@ class HindsightSampler:
 
     def _moments(self, count: int) -> Tensor:
         """Rows of an episode, a step in it, and a later step, each uniform."""
-        episode = self._below(self._replay.filled, count)
+        step, ahead, episode = self._integers(3, count)
+        episode = episode % self._replay.filled
         length = self._replay.episodes.length[episode]
-        step = self._below(length, count)
-        return torch.stack([episode, step, step + 1 + self._below(length - step, count)], 1)
+        step = step % length
+        return torch.stack([episode, step, step + 1 + ahead % (length - step)], 1)
 
     def _eventful_moments(self, count: int) -> Tensor:
         """Like `_moments`, but seldom with a later goal that is met already.
@@ -93,9 +94,9 @@ class HindsightSampler:
         goal: Tensor = self._problem.aligned_goal(achieved, achieved)
         return goal
 
-    def _below(self, bound: Tensor | int, *shape: int) -> Tensor:
-        """Uniform integers below a bound that may live on the device."""
-        return torch.randint(2**31 - 1, shape, device=self._device) % bound
+    def _integers(self, *shape: int) -> Tensor:
+        """Large random integers. A remainder bounds them, since bounds live on the device."""
+        return torch.randint(2**31 - 1, shape, device=self._device)
 
     def _chance(self, count: int, probability: float) -> Tensor:
         return torch.rand(count, 1, device=self._device) < probability

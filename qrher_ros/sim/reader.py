@@ -10,6 +10,7 @@ from qrher_ros.tasks.arrays import Array, join
 from qrher_ros.tasks.task import MJCF_PREFIX, State, Task
 
 TOUCH_PREFIX = MJCF_PREFIX + "TS_"  # the sensors that the touch variants observe
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3))  # as a tensor: np.cross is slow on few rows
 
 
 def joint_ids(model: mujoco.MjModel, names: Iterable[str]) -> Array:
@@ -39,6 +40,7 @@ class StateReader:
 
         self.object_qpos = self._object_qvel = slice(0)
         if task.object_name:
+            self._xmat = bind("xmat")
             self._object = model.body(task.object_name).id
             joint = model.joint(model.body_jntadr[self._object])
             self.object_qpos = slice(joint.qposadr[0], joint.qposadr[0] + 7)
@@ -74,14 +76,18 @@ class StateReader:
         `cdof` is each joint's motion, angular then linear, about the robot's centre of mass.
         """
         motion = ((self._qvel * self._chain)[:, None] @ self._cdof)[:, 0]
-        return motion[:, 3:] + np.cross(motion[:, :3], point - self._centres[:, self._root])
+        arm = point - self._centres[:, self._root]
+        return motion[:, 3:] + np.einsum("ijk,nj,nk->ni", _CROSS, motion[:, :3], arm)
 
     def _read_object(self) -> tuple[Array, Array]:
         if not self._task.object_name:
             return self._nothing, self._nothing
-        lags = self._task.object_lags
-        pose = self._body_pose(self._object) if lags else self._qpos[:, self.object_qpos].copy()
         velocity = self._qvel[:, self._object_qvel]  # a free joint spins in its own frame
+        if self._task.object_lags:
+            pose = self._body_pose(self._object)
+            spin = self._xmat[:, self._object].reshape(-1, 3, 3) @ velocity[:, 3:, None]
+            return pose, join(velocity[:, :3], spin[..., 0])
+        pose = self._qpos[:, self.object_qpos].copy()
         return pose, join(velocity[:, :3], rotations.rotate(pose[:, 3:], velocity[:, 3:]))
 
 
