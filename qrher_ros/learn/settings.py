@@ -46,7 +46,9 @@ class Settings:
     )
 
     # Replay
-    replay_size: int = setting(1_000_000, "Transitions that replay holds.", ge=100, le=10**9)
+    replay_size: int = setting(
+        1_000_000, "Transitions that replay holds, mirror images too.", ge=100, le=10**9
+    )
     hindsight: float = setting(
         0.7,
         "Share of samples whose goal is one achieved later in the episode.",

@@ -129,5 +129,5 @@ def _open_session(onnxruntime: Any, content: bytes, provider: str) -> Any:
     except Exception as failure:
         raise UserError(f"onnxruntime cannot load it: {failure}") from None
     if session.get_providers()[0] != PROVIDERS[provider]:
-        raise UserError(f"the {provider} provider did not start; check the driver, or choose cpu")
+        raise UserError(f"the {provider} provider did not start; check CUDA, or choose cpu")
     return session

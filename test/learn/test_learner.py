@@ -78,6 +78,14 @@ def test_a_faster_mode_computes_the_same_update(mode, tolerance):
     assert fast.statistics() == pytest.approx(plain.statistics(), rel=tolerance)
 
 
+def test_sampling_traces_as_one_graph_so_it_never_waits_for_the_device():
+    learner, batches = started(goal_jitter=1.0).learner, []
+    for sample in (learner.sample, torch.compile(learner.sample, backend="eager", fullgraph=True)):
+        torch.manual_seed(0)
+        batches.append(sample(64))
+    torch.testing.assert_close(*batches)
+
+
 def test_the_normaliser_pools_what_it_has_seen():
     normaliser, rows = Normaliser(2), torch.tensor([[1.0, 7.0], [3.0, 7.0], [5.0, 7.0], [7.0, 7.0]])
     normaliser.observe(rows[:1])

@@ -133,6 +133,20 @@ def test_divergence_leaves_the_last_good_state(tmp_path, monkeypatch):
     assert Policy.load(tmp_path).metadata.trained_steps <= 300
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"task": "HandManipulatePenRotate_BooleanTouchSensors"},
+        {"task": "FetchSlide", "preset": "paper"},
+    ],
+    ids=["touch", "paper"],
+)
+def test_other_kinds_of_run_update_export_and_evaluate(tmp_path, given):
+    outcome = run(tmp_path, steps=300, envs=1, updates_per_step=0.2, test_episodes=1, **given)
+    assert outcome.progress.updates > 0
+    assert outcome.test.episodes == 1
+
+
 def test_a_run_stopped_before_its_first_round_still_leaves_a_policy(tmp_path):
     stop = Event()
     stop.set()
