@@ -14,7 +14,7 @@ REACH_EPISODES = 50
 
 
 def rival(env_id: str, net_arch: list[int], normalise: bool, **settings: Any) -> Any:
-    """TQC with hindsight replay and one critic, at the discount and rates of the RL Zoo's Fetch settings."""
+    """TQC with hindsight replay and one critic, with the discount and rates of the RL Zoo."""
     import gymnasium
     from sb3_contrib import TQC
     from stable_baselines3 import HerReplayBuffer
