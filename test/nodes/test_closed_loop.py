@@ -1,9 +1,12 @@
+import math
 import re
 
 import pytest
 from rosgraph_msgs.msg import Clock
 
-from qrher_ros.nodes.messages import seconds
+from qrher_ros.nodes import messages
+from qrher_ros.sim.kinematics import Kinematics
+from qrher_ros.tasks.catalog import find_task
 
 
 @pytest.mark.parametrize(
@@ -29,9 +32,27 @@ def test_the_defaults_work_together_in_real_time(ros):
     ros.spin_until(lambda: clock)
     ros.start("policy_server")
     assert ros.finish(simulator) == 0
-    times = [seconds(message.clock) for message in clock]
+    times = [messages.seconds(message.clock) for message in clock]
     assert times == sorted(set(times))
     assert times[-1] - times[0] >= 40 * 0.04
+
+
+def test_the_simulated_arm_goes_to_a_goal_of_the_users(ros):
+    kinematics, target = Kinematics(find_task("FetchReach")), [1.3, 0.85, 0.6]
+    states = ros.record(*messages.JOINT_STATES)
+    publisher = ros.node.create_publisher(*messages.GOAL, 10)
+    goal = messages.goal_message(find_task("FetchReach"), messages.world_header(0), target)
+    ros.start("policy_server", use_sim_time="true")
+    ros.start("simulator", goals="false")
+
+    def distance():
+        return math.dist(
+            kinematics.state(states[-1].position, states[-1].velocity).points[0], target
+        )
+
+    ros.spin_until(lambda: len(states) > 5)
+    assert distance() > 0.1
+    ros.spin_until(lambda: distance() < 0.05, lambda: publisher.publish(goal))
 
 
 def test_too_few_goals_is_a_failure(ros, untrained):

@@ -1,4 +1,5 @@
 import shutil
+import signal
 from dataclasses import fields
 
 import pytest
@@ -23,6 +24,18 @@ def test_the_launch_ends_with_training(ros, tmp_path):
     arguments = ["steps:=2e2", "out:=my run", "validation_episodes:=2", "test_episodes:=2"]
     assert launch(ros, "train.launch.py", *arguments)[0] == 0
     assert (tmp_path / "my run" / "policy.onnx").is_file()
+
+
+def test_interrupting_the_launch_saves_and_the_run_resumes(ros, tmp_path):
+    arguments = ["train.launch.py", "out:=run", "validation_episodes:=2", "test_episodes:=0"]
+    process = ros.run(shutil.which("ros2"), "launch", "qrher_ros", *arguments, "steps:=5e4")
+    ros.spin_until(lambda: "of 50000 steps" in process.output())
+    process.send_signal(signal.SIGINT)
+    assert ros.finish(process) == 0
+    assert (tmp_path / "run" / "policy.onnx").is_file()
+    status, output = launch(ros, *arguments, "resume:=true", "steps:=1000")
+    assert status == 0
+    assert "Resuming at step" in output
 
 
 @pytest.mark.parametrize(
