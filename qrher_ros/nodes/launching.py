@@ -13,7 +13,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from qrher_ros.declare import help_text
-from qrher_ros.errors import unknown
+from qrher_ros.errors import UserError, unknown
 
 SAVE_TIME = "120"  # s that launch waits after a signal before it sends a harsher one
 
@@ -64,15 +64,20 @@ def node(executable: str, declaration: Any, given: Mapping[str, str]) -> Node:
         parameters=[parameters] if parameters else None,
         output="screen",
         emulate_tty=True,
+        # On SIGTERM launch exits without a word to its nodes, which would run on unseen.
+        prefix="setpriv --pdeathsig TERM",
         sigterm_timeout=SAVE_TIME,
         on_exit=on_exit,
     )
 
 
 def _refuse_unknown(launch_file: str, typed: Collection[str], valid: Collection[str]) -> None:
-    """Launch itself lets a misspelt argument pass in silence."""
+    """Launch itself lets a misspelt or repeated argument pass in silence."""
     if Path(launch_file).name not in (Path(word).name for word in sys.argv):
         return  # included by another file, whose arguments these are
-    for name in (argument.partition(":=")[0] for argument in typed):
+    names = [argument.partition(":=")[0] for argument in typed]
+    for name in names:
         if name not in valid:
             raise unknown("argument", name, valid)
+        if names.count(name) > 1:
+            raise UserError(f"argument {name!r} is given twice")

@@ -1,6 +1,8 @@
+import re
 import shutil
 import signal
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -26,12 +28,14 @@ def test_the_launch_ends_with_training(ros, tmp_path):
     assert (tmp_path / "my run" / "policy.onnx").is_file()
 
 
-def test_interrupting_the_launch_saves_and_the_run_resumes(ros, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_launch_saves_and_the_run_resumes(ros, tmp_path, number):
     arguments = ["train.launch.py", "out:=run", "validation_episodes:=2", "test_episodes:=0"]
     process = ros.run(shutil.which("ros2"), "launch", "qrher_ros", *arguments, "steps:=5e4")
     ros.spin_until(lambda: "of 50000 steps" in process.output())
-    process.send_signal(signal.SIGINT)
-    assert ros.finish(process) == 0
+    trainer = Path("/proc", re.search(r"pid \[(\d+)", process.output())[1], "exe")
+    process.send_signal(number)
+    ros.spin_until(lambda: not trainer.exists())
     assert (tmp_path / "run" / "policy.onnx").is_file()
     status, output = launch(ros, *arguments, "resume:=true", "steps:=1000")
     assert status == 0
@@ -43,11 +47,12 @@ def test_interrupting_the_launch_saves_and_the_run_resumes(ros, tmp_path):
     [
         ("train.launch.py", "tsk:=FetchPush", "did you mean task?"),
         ("train.launch.py", "gamma:=2", "gamma must be"),
+        ("train.launch.py", "seed:=1 seed:=2", "'seed' is given twice"),
         ("serve.launch.py", "model:=gone.onnx", "no policy at"),
     ],
 )
 def test_bad_input_fails_the_launch(ros, file, argument, message):
-    status, output = launch(ros, file, argument)
+    status, output = launch(ros, file, *argument.split())
     assert status != 0
     assert message in output
 
