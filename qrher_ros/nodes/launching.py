@@ -61,6 +61,7 @@ def node(executable: str, declaration: Any, given: Mapping[str, str]) -> Node:
     return Node(
         package="qrher_ros",
         executable=executable,
+        exec_name=executable,  # the label of its output, which would be the prefix's
         parameters=[parameters] if parameters else None,
         output="screen",
         emulate_tty=True,
