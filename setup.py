@@ -13,7 +13,8 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*.onnx"]},  # qrher_ros/models links to models/
+    # qrher_ros/models links to models/, and qrher_ros/robots to config/robots/.
+    package_data={NAME: ["py.typed", "models/*.onnx", "robots/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -21,6 +21,27 @@ Declared = TypeVar("Declared", bound="DataclassInstance")
 MAX_YAML_BYTES = 2**20
 
 _RULES = pydantic.ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+_EXPECTED = {  # where pydantic's own words are Python's, not YAML's
+    "tuple_type": "Input should be a list",
+    **dict.fromkeys(("dict_type", "model_type"), "Input should be 'name: value' pairs"),
+}
+
+
+class Section(pydantic.BaseModel):
+    """A mapping in a YAML file, with fixed keys."""
+
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return given
+
+
+Filed = TypeVar("Filed", bound=Section)
 
 
 def checked_values(declaration: type[Declared], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,3 +80,22 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict | None):
         raise UserError(f"{path} must hold 'name: value' pairs")
     return content or {}
+
+
+def checked_file(declaration: type[Filed], path: Path) -> Filed:
+    """A YAML file as its declared type. The error says where in it the first mistake is."""
+    try:
+        return declaration.model_validate(read_yaml(path))
+    except pydantic.ValidationError as failure:
+        error = failure.errors()[0]
+    if error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    elif error["type"] == "literal_error":
+        choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        problem = str(unknown("choice", error["input"], choices))
+    elif error["type"] == "missing":
+        problem = "is missing"
+    else:
+        problem = f"{_EXPECTED.get(error['type'], error['msg'])}; got {error['input']!r}"
+    keys = ".".join(str(key) for key in error["loc"] if key != "[key]")
+    raise UserError(": ".join(filter(None, [str(path), keys, problem])))

@@ -20,19 +20,17 @@ from geometry_msgs.msg import (
 )
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, Header
+from std_msgs.msg import Bool, Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from visualization_msgs.msg import MarkerArray
 
-from qrher_ros.policy.readings import FRAME
 from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
 # A best-effort subscription matches every publisher; a reliable publisher, every subscription.
 READINGS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 RELIABLE = QoSProfile(depth=10)
 
-# The simulated tool covers about this share of the step to its set point in one period,
-# so this is the velocity, per metre of step, that makes a real tool move as it does.
-VELOCITY_PER_STEP = 0.65 / CONTROL_PERIOD
+FRAME = "world"  # the task's own, in which the simulator speaks
 
 _NANOSECONDS = 10**9
 
@@ -50,6 +48,9 @@ GOAL_POINTS = Topic(PoseArray, "goal_points")
 OBJECT_POSE = Topic(PoseStamped, "object_pose")
 OBJECT_TWIST = Topic(TwistStamped, "object_twist")
 ACTION = Topic(Float64MultiArray, "action")
+OBSERVATION = Topic(Float64MultiArray, "observation")
+GOAL_REACHED = Topic(Bool, "goal_reached")
+MARKERS = Topic(MarkerArray, "markers")
 TWIST_COMMAND = Topic(TwistStamped, "twist_command")
 JOINT_COMMAND = Topic(JointTrajectory, "joint_command")
 
@@ -59,10 +60,10 @@ def seconds(stamp: Time) -> float:
     return float(stamp.sec + stamp.nanosec / _NANOSECONDS)
 
 
-def world_header(time: float) -> Header:
-    """A header in the world frame, stamped at this many seconds."""
+def header_at(time: float, frame: str = FRAME) -> Header:
+    """A header that is stamped at this many seconds."""
     whole, rest = divmod(round(time * _NANOSECONDS), _NANOSECONDS)
-    return Header(stamp=Time(sec=whole, nanosec=rest), frame_id=FRAME)
+    return Header(stamp=Time(sec=whole, nanosec=rest), frame_id=frame)
 
 
 def pose_message(values: Sequence[float]) -> Pose:

@@ -1,7 +1,6 @@
 """The parameters of the server and the simulator. Standard library only, for launch files."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from qrher_ros.declare import setting
 from qrher_ros.policy.options import FIRST_SEED, Provider
@@ -12,7 +11,8 @@ class ServerOptions:
     """Run a policy on joint states, object poses and goals, and publish its commands."""
 
     model: str = setting("FetchReach", "A policy file, a run folder, or a shipped task's name.")
-    robot: Literal["sim"] = setting("sim", "Whose joint names, frame and commands to use.")
+    robot: str = setting("sim", "A robot profile's file, or a shipped profile's name.")
+    dry_run: bool = setting(False, "Send commands to topics under ~/dry_run, not to the robot.")
     provider: Provider = setting("cpu", "Where onnxruntime runs the policy.")
     timeout: float = setting(0.2, "Seconds after which a reading is stale.", gt=0, le=10)
 

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from itertools import takewhile
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -26,22 +26,28 @@ class Program(NamedTuple):
     """A running node."""
 
     node: Node
-    executor: SingleThreadedExecutor
+    executor: Executor
     given: dict[str, Any]  # the parameters that the user set
     stop: Event  # set by SIGINT and SIGTERM
 
-    def declare(self, settings: Any) -> None:
-        """Show each field of the settings in force as a read-only parameter."""
+    def declare(self, settings: Any, writable: Collection[str] = ()) -> None:
+        """Show each field of the settings in force as a parameter, by default a read-only one."""
         for name in self.given:
             self.node.undeclare_parameter(name)
         for field in fields(settings):
-            descriptor = ParameterDescriptor(description=help_text(field), read_only=True)
+            fixed = field.name not in writable
+            descriptor = ParameterDescriptor(description=help_text(field), read_only=fixed)
             value = getattr(settings, field.name)
             self.node.declare_parameter(field.name, value, descriptor, ignore_override=True)
 
 
 @contextmanager
-def program(name: str, declaration: Any) -> Iterator[Program]:
+def program(
+    name: str,
+    declaration: Any,
+    make_node: Callable[..., Node] = Node,
+    make_executor: Callable[[], Executor] = SingleThreadedExecutor,
+) -> Iterator[Program]:
     """Run a node whose parameters are the fields of `declaration`."""
     with exit_on_user_error(name):
         _refuse_plain_arguments(declaration)
@@ -51,8 +57,8 @@ def program(name: str, declaration: Any) -> Iterator[Program]:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         except RuntimeError as error:
             raise UserError(str(error)) from None
-        node = Node(name, automatically_declare_parameters_from_overrides=True)
-        executor = SingleThreadedExecutor()
+        node = make_node(name, automatically_declare_parameters_from_overrides=True)
+        executor = make_executor()
         executor.add_node(node)
         logger = logging.getLogger("qrher_ros")
         logger.setLevel(logging.INFO)

@@ -15,12 +15,12 @@ from trajectory_msgs.msg import JointTrajectory
 
 from qrher_ros.errors import UserError
 from qrher_ros.nodes import messages
-from qrher_ros.nodes.messages import RELIABLE
+from qrher_ros.nodes.messages import FRAME, RELIABLE
 from qrher_ros.nodes.options import SimulatorOptions
 from qrher_ros.nodes.program import program
-from qrher_ros.policy.controller import require_servable
 from qrher_ros.policy.evaluate import Score
-from qrher_ros.policy.readings import FRAME
+from qrher_ros.policy.inputs import require_servable
+from qrher_ros.policy.limits import VELOCITY_PER_STEP
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.robot import SimulatedRobot
 from qrher_ros.sim.viewer import Viewer
@@ -80,7 +80,7 @@ class Simulator:
         self._time = max(self._time + CONTROL_PERIOD, time.time())
         if steps:
             self._state_time = self._time
-        self._publish(messages.world_header(self._time))
+        self._publish(messages.header_at(self._time))
         if lockstep:
             self.deadline = time.monotonic() + RESEND_PERIOD
         else:
@@ -105,7 +105,7 @@ class Simulator:
             self._robot.reset()
 
     def _on_twist(self, message: TwistStamped) -> None:
-        step = np.array(messages.twist_values(message)[:3]) / messages.VELOCITY_PER_STEP
+        step = np.array(messages.twist_values(message)[:3]) / VELOCITY_PER_STEP
         usable = message.header.frame_id == FRAME and self._robot.move_tool(step)
         self._acknowledge(messages.TWIST_COMMAND.name, message.header, usable)
 

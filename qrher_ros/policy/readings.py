@@ -1,15 +1,19 @@
 """The latest of what a robot has reported, and whether it can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from qrher_ros.policy.profile import Joint
 from qrher_ros.tasks import rotations
-from qrher_ros.tasks.arrays import Array, join, length
+from qrher_ros.tasks.arrays import Array, join
 
-FRAME = "world"
+CLOCK_JUMP = 0.5  # s: a stamp that goes back by less is a late message, by more a new clock
+SHORTEST_SPAN = 0.015  # s over which positions are differenced, or noise would swamp velocity
+RANGE_MARGIN = 0.25  # the share of its range by which a joint may read outside it
+LARGEST = 1e6  # in SI units; no reading is larger, and the policy's float32 would overflow
 
 
 class Fault(Exception):  # noqa: N818
@@ -19,135 +23,177 @@ class Fault(Exception):  # noqa: N818
 class Moment(NamedTuple):
     """When a reading was taken, in seconds."""
 
-    stamp: float  # on the sender's clock, for velocities and pacing
-    taken: float  # on the controller's steady clock, for freshness
+    stamp: float  # on the robot's clock, for velocities and pacing
+    taken: float  # on the controller's steady clock, for freshness; infinite if in the future
 
 
 NEVER = Moment(-math.inf, -math.inf)
 
 
 class Joints:
-    """Joint readings, merged by name from any number of messages."""
+    """Joint readings, merged by name from any number of messages, and given the task's signs."""
 
-    def __init__(self, names: Sequence[str], timeout: float) -> None:
-        self._names, self._timeout = np.array(names), timeout
-        self._index = {name: i for i, name in enumerate(names)}
-        self.last_finite = np.full(len(names), math.nan)
-        self._position, self._velocity = self.last_finite.copy(), np.zeros(len(names))
-        self._moments = [NEVER] * len(names)
+    def __init__(self, joints: Sequence[Joint], timeout: float) -> None:
+        self._joints, self._timeout = joints, timeout
+        # Both of a task's fingers may be one joint of the robot.
+        self._places: dict[str, list[tuple[int, int]]] = {}
+        for i, joint in enumerate(joints):
+            self._places.setdefault(joint.name, []).append((i, joint.sign))
+        self._plausible = [_plausible(joint) for joint in joints]
+        self.forget()
+
+    def forget(self) -> None:
+        """Go back to having heard nothing."""
+        count = len(self._joints)
+        self._position, self._velocity = [math.nan] * count, [0.0] * count
+        self._stamps, self._taken = [-math.inf] * count, [-math.inf] * count
+        self._anchors = [(-math.inf, math.nan, 0.0)] * count  # stamp, position, estimate
+        self._problems: dict[int, str] = {}
 
     def update(
         self, names: Sequence[str], position: Sequence[float], velocity: Sequence[float], at: Moment
     ) -> bool:
-        """Take a message in, and say whether it had any of our joints.
+        """Take a message in, and say whether it had news of our joints.
 
-        A velocity that is absent or NaN is estimated from the previous position.
+        A velocity that is absent or NaN is estimated from an earlier position.
         """
         if len(position) != len(names):
             position = [math.nan] * len(names)
         if len(velocity) != len(names):
             velocity = [math.nan] * len(names)
-        relevant = False
+        (stamp, taken), news = at, False
         for name, where, speed in zip(names, position, velocity, strict=True):
-            if (i := self._index.get(name)) is None:
-                continue
-            relevant = True
-            if math.isfinite(where):
-                if math.isnan(speed):
-                    elapsed, moved = at.stamp - self._moments[i].stamp, where - self._position[i]
-                    known = 0 < elapsed <= self._timeout and math.isfinite(moved)
-                    speed = moved / elapsed if known else 0.0
-                self.last_finite[i] = where
-            self._position[i], self._velocity[i], self._moments[i] = where, speed, at
-        return relevant
+            for i, sign in self._places.get(name, ()):
+                if 0 < self._stamps[i] - stamp < CLOCK_JUMP:
+                    continue
+                news, self._stamps[i], self._taken[i] = True, stamp, taken
+                low, high = self._plausible[i]
+                if low <= where <= high and not abs(speed) > LARGEST:
+                    known = self._estimate(i, where, stamp) if math.isnan(speed) else speed
+                    self._position[i], self._velocity[i] = sign * where, sign * known
+                    self._problems.pop(i, None)
+                elif math.isfinite(where) and not math.isinf(speed):
+                    self._problems[i] = "is far out of range for"
+                else:
+                    self._problems[i] = "has no finite value for"
+        return news
 
-    def read(self, now: float) -> tuple[Array, Array]:
+    def read(self, now: float) -> tuple[list[float], list[float]]:
         """Positions and velocities, or a `Fault` that lists the joints to blame."""
-        age = now - np.array([moment.taken for moment in self._moments])
-        for bad, problem in (
-            (np.isinf(age), "is missing"),
-            (age > self._timeout, f"is older than {self._timeout} s for"),
-            (
-                ~(np.isfinite(self._position) & np.isfinite(self._velocity)),
-                "has no finite value for",
-            ),
-        ):
-            if bad.any():
-                raise Fault(f"joint_states {problem} {', '.join(self._names[bad])}")
-        return self._position, self._velocity
+        oldest, newest = min(self._taken, default=now), max(self._taken, default=now)
+        if now - oldest <= self._timeout and newest < math.inf and not self._problems:
+            return self._position, self._velocity
+        blamed: dict[str, list[str]] = {}
+        for i, (joint, taken) in enumerate(zip(self._joints, self._taken, strict=True)):
+            if lapse := _lapse(taken, now, self._timeout):
+                problem = lapse if taken == -math.inf else f"{lapse} for"
+                blamed.setdefault(problem, []).append(joint.name)
+            elif i in self._problems:
+                blamed.setdefault(self._problems[i], []).append(joint.name)
+        raise Fault("; ".join(f"joint_states {k} {', '.join(v)}" for k, v in blamed.items()))
+
+    def _estimate(self, i: int, where: float, stamp: float) -> float:
+        then, there, estimate = self._anchors[i]
+        elapsed = stamp - then
+        if not 0 <= elapsed < SHORTEST_SPAN:
+            estimate = (where - there) / elapsed if 0 < elapsed <= self._timeout else 0.0
+            self._anchors[i] = stamp, where, estimate
+        return estimate
+
+
+Convert = Callable[[Sequence[float], str], Array]
+"""From finite values and their frame to the world. Raises a `Fault` to follow the topic's name."""
 
 
 class Latest:
     """The last vector that came on one topic. A bad one displaces the good one before it."""
 
-    def __init__(self, topic: str, size: int, timeout: float = math.inf) -> None:
-        self._topic, self._size, self._timeout = topic, size, timeout
-        self._value: Array = None
-        self._problem = "is missing"
-        self.at = NEVER
+    def __init__(self, topic: str, size: int, convert: Convert, timeout: float | None) -> None:
+        """Without a `timeout`, a message keeps until the next, whatever its stamp."""
+        self._topic, self._size, self._convert, self._timeout = topic, size, convert, timeout
+        self.forget()
 
-    def update(self, values: Sequence[float], frame: str, at: Moment) -> None:
-        """Take a message in. Seven values are a pose, with a wxyz quaternion."""
-        self._value, self.at = np.array(values, dtype=float), at
-        if frame != FRAME:
-            self._problem = f"is in frame {frame!r}, not {FRAME!r}"
-        elif len(values) != self._size:
+    def forget(self) -> None:
+        """Go back to having heard nothing."""
+        self.value: Array = None  # of the last message, if that was sound
+        self._problem, self._at = "is missing", NEVER
+
+    def update(self, values: Sequence[float], frame: str, at: Moment) -> bool:
+        """Take a message in, unless a later one has overtaken it."""
+        if self._timeout and 0 < self._at.stamp - at.stamp < CLOCK_JUMP:
+            return False
+        self.value, self._problem, self._at = None, "", at
+        if len(values) != self._size:
             self._problem = f"has {len(values)} coordinates, not {self._size}"
-        elif not np.isfinite(self._value).all():
-            self._problem = "is not finite"
-        elif self._size == 7 and not 0.5 < (norm := math.hypot(*values[3:])) < 2:
-            self._problem = f"has a quaternion of length {norm:.3g}, not 1"
+        elif not math.hypot(*values) < LARGEST:
+            self._problem = "is far too large" if np.isfinite(values).all() else "is not finite"
         else:
-            self._problem = ""
-            if self._size == 7:
-                self._value[3:] = _canonical(self._value[3:])
+            try:
+                self.value = self._convert(values, frame)
+            except Fault as fault:
+                self._problem = str(fault)
+        return True
 
-    def fresh(self, now: float) -> bool:
+    def heard(self, now: float) -> bool:
         """Whether a message came recently enough."""
-        return now - self.at.taken <= self._timeout
+        return now - self._at.taken <= (self._timeout or math.inf)
 
     def read(self, now: float) -> Array:
         """The vector, or a `Fault`."""
-        if self._problem:
-            raise Fault(f"{self._topic} {self._problem}")
-        if not self.fresh(now):
-            raise Fault(f"{self._topic} is older than {self._timeout} s")
-        return self._value
+        problem = self._problem or (self._timeout and _lapse(self._at.taken, now, self._timeout))
+        if problem:
+            raise Fault(f"{self._topic} {problem}")
+        return self.value
 
 
-class TrackedObject:
-    """An object's pose, and its twist: the reported one if that is fresh, else an estimate."""
+class Tracked(Latest):
+    """A pose, and the twist that its recent history implies."""
 
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
-        self._pose = Latest("object_pose", 7, timeout)
-        self._previous_pose = Latest("object_pose", 7, timeout)
-        self.twist = Latest("object_twist", 6, timeout)
+    def __init__(self, topic: str, convert: Convert, timeout: float) -> None:
+        super().__init__(topic, 7, convert, timeout)
+        self._longest_span = timeout
 
-    def update_pose(self, pose: Sequence[float], frame: str, at: Moment) -> None:
-        """Take in position and wxyz."""
-        self._pose, self._previous_pose = self._previous_pose, self._pose
-        self._pose.update(pose, frame, at)
+    def forget(self) -> None:
+        super().forget()
+        self.twist = np.zeros(6)  # linear, then angular, in the world
+        self._anchor: tuple[float, Array] = -math.inf, None
 
-    def read(self, now: float) -> tuple[Array, Array]:
-        """The pose and the twist in the world frame, or a `Fault`."""
-        pose = self._pose.read(now)
-        return pose, self.twist.read(now) if self.twist.fresh(now) else self._differenced(pose)
-
-    def _differenced(self, pose: Array) -> Array:
-        elapsed = self._pose.at.stamp - self._previous_pose.at.stamp
-        try:
-            before = self._previous_pose.read(self._pose.at.taken)
-        except Fault:
-            return np.zeros(6)
-        if elapsed <= 0:
-            return np.zeros(6)
-        turn = _canonical(rotations.multiply(pose[3:], rotations.conjugate(before[3:])))
-        half_angle = math.atan2(length(turn[1:]), turn[0])
-        return join(pose[:3] - before[:3], 2 * turn[1:] / np.sinc(half_angle / math.pi)) / elapsed
+    def update(self, values: Sequence[float], frame: str, at: Moment) -> bool:
+        news = super().update(values, frame, at)
+        then, before = self._anchor
+        elapsed = at.stamp - then
+        if news and self.value is not None and not 0 <= elapsed < SHORTEST_SPAN:
+            recent = 0 < elapsed <= self._longest_span
+            self.twist = _displacement(before, self.value) / elapsed if recent else np.zeros(6)
+            self._anchor = at.stamp, self.value
+        return news
 
 
-def _canonical(quaternion: Array) -> Array:
+def canonical(quaternion: Array) -> Array:
     """Unit length, with the first non-zero term positive: trackers pick a sign at will."""
-    leading = quaternion[np.flatnonzero(quaternion)[0]]
-    return quaternion / math.copysign(length(quaternion), leading) + 0.0  # no negative zeros
+    terms = quaternion.tolist()
+    leading = next(term for term in terms if term)
+    return quaternion / math.copysign(math.hypot(*terms), leading) + 0.0  # no negative zeros
+
+
+def _displacement(before: Array, after: Array) -> Array:
+    """The translation, then the rotation vector, from one pose to another."""
+    turn = canonical(rotations.multiply(after[3:], rotations.conjugate(before[3:])))
+    sine = math.hypot(*turn[1:])
+    return join(after[:3] - before[:3], turn[1:] * (2 * math.atan2(sine, turn[0]) / (sine or 1)))
+
+
+def _lapse(taken: float, now: float, timeout: float) -> str:
+    if taken == -math.inf:
+        return "is missing"
+    if taken == math.inf:
+        return "is stamped in the future"
+    return f"is older than {timeout} s" if now - taken > timeout else ""
+
+
+def _plausible(joint: Joint) -> tuple[float, float]:
+    """Further out than this, a reading has the wrong sign or unit."""
+    if joint.range is None:
+        return -LARGEST, LARGEST
+    low, high = joint.range
+    return low - RANGE_MARGIN * (high - low), high + RANGE_MARGIN * (high - low)

@@ -41,7 +41,7 @@ def test_the_simulated_arm_goes_to_a_goal_of_the_users(ros):
     kinematics, target = Kinematics(find_task("FetchReach")), [1.3, 0.85, 0.6]
     states = ros.record(*messages.JOINT_STATES)
     publisher = ros.node.create_publisher(*messages.GOAL, 10)
-    goal = messages.goal_message(find_task("FetchReach"), messages.world_header(0), target)
+    goal = messages.goal_message(find_task("FetchReach"), messages.header_at(0), target)
     ros.start("policy_server", use_sim_time="true")
     ros.start("simulator", goals="false")
 

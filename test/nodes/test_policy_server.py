@@ -31,7 +31,7 @@ class StillArm:
         task, state, header = (
             self.policy.task,
             self.worlds.state,
-            messages.world_header(time.time() - age),
+            messages.header_at(time.time() - age),
         )
         self._goal.publish(messages.goal_message(task, header, self.worlds.goal[0].tolist()))
         position, velocity = state.joint_position[0].tolist(), state.joint_velocity[0].tolist()
@@ -90,7 +90,7 @@ def test_a_signal_sends_a_stop(ros, arm, number):
     [
         ("policy_server", [], {"model": "gone.onnx"}, "no policy at 'gone.onnx'"),
         ("policy_server", [], {"modle": "FetchPush"}, "did you mean model?"),
-        ("policy_server", [], {"robot": "ur5"}, "robot must be one of sim"),
+        ("policy_server", [], {"robot": "ur5"}, "choose from fetch, franka_servo"),
         ("simulator", [], {"task": "FetchPsh"}, "did you mean FetchPush?"),
         ("trainer", [], {"gamma": 2}, "gamma must be a number, above 0, below 1"),
         ("trainer", ["task:=FetchPush"], {}, "give parameters as --ros-args -p"),
