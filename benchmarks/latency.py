@@ -12,7 +12,7 @@ import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from harness import Executor, Peer, megabytes, node_command, running, start_ros
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
 from qrher_ros.nodes import messages
@@ -30,7 +30,7 @@ ECHO, RIVAL = "empty node", "Stable-Baselines3, FetchPush"
 
 def plain_node(kind: str, namespace: str) -> None:
     """Answer each joint state with a twist: an empty one, or one from `predict`."""
-    rclpy.init(args=[])
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("plain", namespace=namespace)
     publisher = node.create_publisher(*messages.TWIST_COMMAND, RELIABLE)
     model = rival_model() if kind == "rival" else None
@@ -46,10 +46,12 @@ def plain_node(kind: str, namespace: str) -> None:
         publisher.publish(command)
 
     node.create_subscription(*messages.JOINT_STATES, answer, READINGS)
-    executor = Executor() if kind == "events" else SingleThreadedExecutor()
+    if kind != "events":
+        rclpy.spin(node)
+    executor = Executor()
     executor.add_node(node)
-    while rclpy.ok():
-        executor.spin_once()
+    while True:
+        executor.spin_once(timeout_sec=1.0)  # in rclpy 9.1.2 it hangs without a time-out
 
 
 def rival_model() -> Any:
@@ -99,7 +101,10 @@ class Robot:
     def ask(self, patience: float) -> float:
         """The seconds until the answer to the next state. Infinite if there is none."""
         self._turns += 1
-        state, header = self._states[self._turns % len(self._states)], messages.header_at(time.time())
+        state, header = (
+            self._states[self._turns % len(self._states)],
+            messages.header_at(time.time()),
+        )
         message = JointState(
             header=header,
             name=list(self._task.joint_names),

@@ -46,7 +46,10 @@ def main() -> None:
         began, sent, memory = time.monotonic(), [], []
         for i in range(int(seconds * RATE)):
             peer.wait(lambda: False, began + i / RATE - time.monotonic())
-            sway, state.header = 0.02 * math.sin(i / RATE), messages.header_at(time.time(), "base_link")
+            sway, state.header = (
+                0.02 * math.sin(i / RATE),
+                messages.header_at(time.time(), "base_link"),
+            )
             if i % TRACKER_EVERY == 0:
                 for publisher, x in ((poses, 0.6), (goals, 0.75)):
                     pose = messages.pose_message([x, sway, 0.425])

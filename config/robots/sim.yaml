@@ -9,6 +9,8 @@ arm:
   tool_speed: 1.5
   joint_speed: 10
   workspace: {x: [0.0, 2.2], y: [-0.5, 2.0], z: [-0.3, 1.8]}
+  push_height: 2
+  max_turn: 4
   outputs:
     - {type: TwistStamped, topic: twist_command}
     - {type: JointTrajectory, topic: joint_command}

@@ -47,7 +47,7 @@ class Controller:
         self.profile, self._policy, self._timeout, self._clock = profile, policy, timeout, clock
         self.inputs = inputs = Inputs(task, profile, timeout)
         robot, self._task_limits = inputs.robot, inputs.kinematics.scene.limits
-        self._tool = ToolLimits(robot, inputs.frame) if isinstance(robot, Arm) else None
+        self._tool = ToolLimits(robot, inputs.frame, task) if isinstance(robot, Arm) else None
         self.joints = JointLimits(robot, task, self._task_limits) if task.commanded_joints else None
 
         self.active = False
@@ -162,6 +162,8 @@ class Controller:
 
     def _decide(self, now: Moment) -> Motion:
         state, goal = self.inputs.read(now.taken)
+        if self._tool and self.moving:
+            self._tool.check(state)
         observation, achieved = self.task.observe(state)
         seen = Observation(observation, achieved, self.task.aligned_goal(goal, achieved))
         action = self._policy.act(*seen)

@@ -1,12 +1,13 @@
 """All of a robot's readings, put together as the `State` and goal of a task."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from qrher_ros.errors import UserError
 from qrher_ros.policy.frames import Frame, frames_of
-from qrher_ros.policy.profile import Arm, Profile
+from qrher_ros.policy.profile import TABLE_TOP, Arm, Profile
 from qrher_ros.policy.readings import Fault, Joints, Latest, Tracked
 from qrher_ros.sim.kinematics import Kinematics
 from qrher_ros.tasks import rotations
@@ -38,6 +39,7 @@ class Inputs:
 
         self._by_pose = isinstance(robot, Arm) and robot.measured_by == "tool_pose"
         self._offset = np.array(robot.tool_offset if isinstance(robot, Arm) else ())
+        self._ceiling = robot.ceiling(task) if isinstance(robot, Arm) else math.inf
         names = task.commanded_joints if self._by_pose else task.joint_names
         self._columns = [task.joint_names.index(name) for name in names]
         self.joints = Joints([robot.joint(name) for name in names], timeout)
@@ -70,7 +72,7 @@ class Inputs:
         if not self._by_pose:
             state = self.kinematics.state(position, velocity)
             if self._task.moves_tool:
-                self._require_inside("the tool ", state.points, STRAY)
+                self._check_grip("the tool ", state.points[0])
             return state
         # The tasks see nothing of an arm but its grip point and fingers; held fingers are at zero.
         pose, joints = self.tool.read(now)[None], np.zeros((2, 1, len(self._task.joint_names)))
@@ -116,8 +118,16 @@ class Inputs:
         pose = self._frame(frame).pose_to_world(values)
         if self._offset.any():
             pose = join(pose[:3] + rotations.rotate(pose[3:], self._offset), pose[3:])
-        self._require_inside("", pose[:3], STRAY)
+        self._check_grip("", pose[:3])
         return pose
+
+    def _check_grip(self, subject: str, point: Array) -> None:
+        self._require_inside(subject, point, STRAY)
+        if point[2] > self._ceiling + STRAY / 2:
+            raise Fault(
+                f"{subject}is {point[2] - TABLE_TOP:.2f} m above the table;"
+                f" pushing starts below {self._ceiling - TABLE_TOP:.2f} m"
+            )
 
     def _object_pose(self, values: Sequence[float], frame: str) -> Array:
         pose = self._frame(frame).pose_to_world(values)

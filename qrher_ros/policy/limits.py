@@ -7,6 +7,7 @@ import numpy as np
 
 from qrher_ros.policy.frames import Frame
 from qrher_ros.policy.profile import Arm, Manipulator
+from qrher_ros.policy.readings import Fault
 from qrher_ros.tasks import rotations
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.task import CONTROL_PERIOD, State, Task
@@ -30,25 +31,34 @@ class ToolMotion(NamedTuple):
 class ToolLimits:
     """Keeps the grip point in the workspace and below its speed, and the tool from turning."""
 
-    def __init__(self, arm: Arm, frame: Frame) -> None:
-        self._arm, self._frame = arm, frame
+    def __init__(self, arm: Arm, frame: Frame, task: Task) -> None:
+        self._arm, self._frame, self._ceiling = arm, frame, arm.ceiling(task)
         self._walls = arm.workspace.x, arm.workspace.y, arm.workspace.z
 
     def start(self, state: State) -> None:
         """Take the orientation that the tool is to keep."""
+        self._started = state.wrist_pose[0, 3:]
         turn = self._frame.quaternion_from_world(state.wrist_pose[0, 3:])
         self._turn: list[float] = turn.tolist()
         self._offset: list[float] = rotations.rotate(turn, np.array(self._arm.tool_offset)).tolist()
 
+    def check(self, state: State) -> None:
+        """Raise a `Fault` if the tool has turned. No command asks that, so something forces it."""
+        turned = 2 * math.acos(min(1.0, abs(self._started @ state.wrist_pose[0, 3:])))
+        if turned > self._arm.max_turn:
+            raise Fault(f"the tool has turned by {turned:.2f} rad since it started to move")
+
     def move(self, state: State, step: Array, share: float) -> ToolMotion:
         """For a step in the world, at no more than this share of the speed limit."""
         grip = self._frame.point_from_world(state.points[0]).tolist()
-        wanted = self._frame.vector_from_world(step).tolist()
+        x, y, z = (VELOCITY_PER_STEP * length for length in step.tolist())
+        z = min(z, max(0.0, self._ceiling - state.points[0, 2]) / BRAKING_TIME)
+        wanted = self._frame.vector_from_world(np.array([x, y, z])).tolist()
         velocity = []
-        for at, length, (low, high) in zip(grip, wanted, self._walls, strict=True):
+        for at, part, (low, high) in zip(grip, wanted, self._walls, strict=True):
             # A tool that has strayed may come back, but nothing drives it to.
-            least, most = min(0, low - at) / BRAKING_TIME, max(0, high - at) / BRAKING_TIME
-            velocity.append(min(max(length * VELOCITY_PER_STEP, least), most))
+            least, most = min(0.0, low - at) / BRAKING_TIME, max(0.0, high - at) / BRAKING_TIME
+            velocity.append(min(max(part, least), most))
         speed, limit = math.hypot(*velocity), share * self._arm.tool_speed
         if speed > limit:
             velocity = [part * limit / speed for part in velocity]

@@ -1,5 +1,6 @@
 """A robot's profile: its names, frames, limits and topics. docs/robot.md describes each key."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,9 +13,10 @@ from qrher_ros.tasks.task import Task
 from qrher_ros.validate import Section, checked_file
 
 SHIPPED = Path(__file__).parents[1] / "robots"
+TABLE_TOP = 0.40  # m, in the world of the Fetch tasks
 
 Number = Annotated[float, Field(strict=True)]  # or `true` would pass for 1
-Speed = Annotated[Number, Field(gt=0)]
+Positive = Annotated[Number, Field(gt=0)]
 Vector = tuple[Number, Number, Number]
 Name = Annotated[str, Field(min_length=1)]
 Input = Literal["joint_states", "tool_pose", "goal", "goal_points", "object_pose", "object_twist"]
@@ -58,7 +60,7 @@ class Joint(Section):
     name: Name
     sign: Literal[1, -1] = 1
     range: Range | None = None
-    speed: Speed | None = None
+    speed: Positive | None = None
     follows: Name | None = None  # the task's joint whose set point this one is sent as well
 
     @model_validator(mode="before")
@@ -95,7 +97,7 @@ class Manipulator(Section):
     """What arms and hands share."""
 
     joints: dict[str, Joint] = {}
-    joint_speed: Speed
+    joint_speed: Positive
     workspace: Workspace | None = None
     outputs: tuple[Output, ...]
 
@@ -129,9 +131,20 @@ class Arm(Manipulator):
 
     measured_by: Literal["joint_states", "tool_pose"]
     tool_offset: Vector = (0, 0, 0)  # m, from the tool's frame to the grip point, in that frame
-    tool_speed: Speed = 0.1  # m/s
-    joint_speed: Speed = 0.025  # m/s, of each finger
+    tool_speed: Positive = 0.1  # m/s
+    joint_speed: Positive = 0.025  # m/s, of each finger
     workspace: Workspace
+    push_height: Positive = 0.03  # m above the table, for the grip point
+    max_turn: Positive = 0.3  # rad by which the tool may turn from how it started
+
+    def ceiling(self, task: Task) -> float:
+        """How high in the task's world the grip point may go, whatever the workspace.
+
+        Pushing policies learn to press on top of the object and drag it. The simulated arm
+        yields to that, and a stiff one jams, so the tool is kept too low to get on top.
+        """
+        pushes = task.object_name and not task.commanded_joints
+        return TABLE_TOP + self.push_height if pushes else math.inf
 
     @model_validator(mode="after")
     def _check(self) -> "Arm":
@@ -144,7 +157,7 @@ class Arm(Manipulator):
 class Hand(Manipulator):
     """A robot for the Shadow Hand's tasks."""
 
-    joint_speed: Speed = 0.5  # rad/s
+    joint_speed: Positive = 0.5  # rad/s
 
     @model_validator(mode="after")
     def _check(self) -> "Hand":
