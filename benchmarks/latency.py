@@ -5,6 +5,7 @@ The contenders take turns, each at 25 Hz, so that all meet the same machine and 
 
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -17,36 +18,42 @@ from sensor_msgs.msg import JointState
 
 from qrher_ros.nodes import messages
 from qrher_ros.nodes.messages import READINGS, RELIABLE
+from qrher_ros.nodes.options import ServerOptions
 from qrher_ros.policy.runtime import PROVIDERS, Policy
 from qrher_ros.sim.batch import BatchedWorlds
 from qrher_ros.tasks.catalog import find_task
 from qrher_ros.tasks.task import CONTROL_PERIOD
 
-ROUNDS = 1200
+ROUNDS = 1000
 WARM_UP = 50
 SERVED = ("FetchReach", "FetchPush", "HandManipulatePenRotate")
-ECHO, RIVAL = "empty node", "Stable-Baselines3, FetchPush"
+STARTS = 5
+PLAIN = {
+    "echo": "empty node",
+    "events": "empty node on our executor",
+    "onnx": "FetchPush's network alone on our executor",
+    "rival": "Stable-Baselines3, FetchPush",
+}
 
 
 def plain_node(kind: str, namespace: str) -> None:
-    """Answer each joint state with a twist: an empty one, or one from `predict`."""
+    """Answer each joint state with a twist: an empty one, or one straight from a network."""
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("plain", namespace=namespace)
     publisher = node.create_publisher(*messages.TWIST_COMMAND, RELIABLE)
-    model = rival_model() if kind == "rival" else None
+    act = rival() if kind == "rival" else Policy.load("FetchPush").act if kind == "onnx" else None
 
     def answer(state: JointState) -> None:
         command = TwistStamped(header=state.header)
-        if model:  # spared the kinematics and the checks that a real server needs
+        if act:  # spared the kinematics and the checks that a real server needs
             seen = np.array([*state.position, *state.velocity, 0, 0, 0, 0, 0])
-            goals = {"achieved_goal": seen[:3], "desired_goal": seen[3:6]}
-            action, _ = model.predict({"observation": seen, **goals}, deterministic=True)
+            action = act(observation=seen, achieved_goal=seen[:3], desired_goal=seen[3:6])
             linear = command.twist.linear
             linear.x, linear.y, linear.z = action[:3].tolist()
         publisher.publish(command)
 
     node.create_subscription(*messages.JOINT_STATES, answer, READINGS)
-    if kind != "events":
+    if kind in ("echo", "rival"):
         rclpy.spin(node)
     executor = Executor()
     executor.add_node(node)
@@ -54,7 +61,7 @@ def plain_node(kind: str, namespace: str) -> None:
         executor.spin_once(timeout_sec=1.0)  # in rclpy 9.1.2 it hangs without a time-out
 
 
-def rival_model() -> Any:
+def rival() -> Callable[..., np.ndarray]:
     """SAC with an actor as wide and deep as our shipped one, on one thread, its fastest."""
     import torch
     from stable_baselines3 import SAC
@@ -63,7 +70,8 @@ def rival_model() -> Any:
     settings = Policy.load("FetchPush").metadata.settings
     layers = {"net_arch": [settings["actor_width"]] * settings["depth"]}
     env = "gymnasium_robotics:FetchPush-v4"
-    return SAC("MultiInputPolicy", env, buffer_size=1, policy_kwargs=layers, device="cpu")
+    model = SAC("MultiInputPolicy", env, buffer_size=1, policy_kwargs=layers, device="cpu")
+    return lambda **seen: model.predict(seen, deterministic=True)[0]
 
 
 class Robot:
@@ -88,7 +96,7 @@ class Robot:
         kind, name = messages.TWIST_COMMAND if task.moves_tool else messages.JOINT_COMMAND
         peer.node.create_subscription(kind, f"{namespace}/{name}", self._on_command, RELIABLE)
         self._answers: dict[tuple[int, int], float] = {}
-        self._turns = 0
+        self._turns, self._stopped = 0, False
 
     def connect(self) -> None:
         """Repeat the goal and the state until a command comes."""
@@ -119,8 +127,14 @@ class Robot:
             self._poses.publish(PoseStamped(header=header, pose=pose))
         return self._answers.pop(key, np.inf) - began
 
+    def wait_for_stop(self) -> float:
+        """When the next zero twist comes."""
+        self._stopped = False
+        return time.perf_counter() if self._peer.wait(lambda: self._stopped) else np.inf
+
     def _on_command(self, command: Any) -> None:
         self._answers[command.header.stamp.sec, command.header.stamp.nanosec] = time.perf_counter()
+        self._stopped = self._task.moves_tool and not any(messages.twist_values(command))
 
 
 def contenders() -> list[tuple[str, str, list[str]]]:
@@ -134,41 +148,62 @@ def contenders() -> list[tuple[str, str, list[str]]]:
             remap = f"__ns:=/n{len(found)}"
             command = node_command("policy_server", remap, model=task, provider=provider)
             found.append((f"ours, {task}, {provider}", task, command))
-    for name, kind in ((ECHO, "echo"), (f"{ECHO} on our executor", "events"), (RIVAL, "rival")):
+    for kind, name in PLAIN.items():
         found.append((name, "FetchReach", [sys.executable, __file__, kind, f"/n{len(found)}"]))
     return found
 
 
+def starts_and_stops(peer: Peer) -> dict[str, list[float]]:
+    """Milliseconds to the first command, discovery included, and to a zero twist."""
+    robot, rows = Robot(peer, "/started", "FetchPush"), []
+    for _ in range(STARTS):
+        began = time.perf_counter()
+        with running(node_command("policy_server", "__ns:=/started", model="FetchPush")) as server:
+            robot.connect()
+            ready = time.perf_counter() - began
+            time.sleep(CONTROL_PERIOD)
+            began = time.perf_counter()  # of the last readings
+            robot.connect()
+            stale = robot.wait_for_stop() - began - ServerOptions.timeout
+            robot.connect()
+            began = time.perf_counter()
+            server.terminate()
+            rows.append((ready, stale, robot.wait_for_stop() - began))
+    names = "start to first command", "stale input to stop", "SIGTERM to stop"
+    return dict(zip(names, 1e3 * np.transpose(rows), strict=True))
+
+
 def main() -> None:
-    """Print each contender's start-up, memory and latency."""
+    """Print each contender's latency and memory, and our start-up time."""
     start_ros()
     with closing(Peer()) as peer, ExitStack() as stack:
-        entries = {}
+        starts, entries = starts_and_stops(peer), {}
         for i, (name, task, command) in enumerate(contenders()):
-            robot, began = Robot(peer, f"/n{i}", task), time.monotonic()
-            process = stack.enter_context(running(command))
+            entries[name] = Robot(peer, f"/n{i}", task), stack.enter_context(running(command))
+        for robot, _ in entries.values():
             robot.connect()
-            entries[name] = robot, process, time.monotonic() - began
 
         times: dict[str, list[float]] = {name: [] for name in entries}
         slot, turn = CONTROL_PERIOD / len(entries), time.monotonic()
         for _ in range(WARM_UP + ROUNDS):
-            for name, (robot, *_) in entries.items():
+            for name, (robot, _) in entries.items():
                 turn = max(turn + slot, time.monotonic())
                 time.sleep(max(0, turn - time.monotonic()))
                 times[name].append(robot.ask(CONTROL_PERIOD))
 
         medians = {name: np.median(taken[WARM_UP:]) for name, taken in times.items()}
-        print("| Node | Median, µs | p99, µs | Over the empty node | Under the rival", end=" ")
-        print("| Unanswered | First command, s | Peak MB |", "|---" * 8 + "|", sep="\n")
-        for name, (_, process, ready) in entries.items():
+        print("| Node | Median, µs | p99, µs | ÷ empty node | Rival ÷ | Unanswered | Peak MB |")
+        print("|---" * 7 + "|")
+        for name, (_, process) in entries.items():
             taken, median = np.array(times[name][WARM_UP:]), medians[name]
             print(
                 f"| {name} | {1e6 * median:.0f}"
                 f" | {1e6 * np.quantile(taken, 0.99, method='higher'):.0f}"
-                f" | {median / medians[ECHO]:.2f} | {medians[RIVAL] / median:.2f}"
-                f" | {np.isinf(taken).sum()} | {ready:.2f} | {megabytes(process, 'VmHWM'):.0f} |"
+                f" | {median / medians[PLAIN['echo']]:.2f} | {medians[PLAIN['rival']] / median:.2f}"
+                f" | {np.isinf(taken).sum()} | {megabytes(process, 'VmHWM'):.0f} |"
             )
+    for name, milliseconds in starts.items():
+        print(f"\nFrom {name}, ms:", ", ".join(f"{value:.0f}" for value in milliseconds))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def _at_table(ur5e: Path) -> mujoco.MjModel:
 
 
 class ServoDriver:
-    """Follows twists in `base_link`, in m/s, and reports the TCP in `base` as the UR driver does."""
+    """Follows twists in `base_link`, in m/s, and reports the TCP in `base` as UR's driver does."""
 
     def __init__(self, node: Node, task: Task, ur5e: Path) -> None:
         self._task, self._home, self._rng = task, Scene(task).home, np.random.default_rng(0)

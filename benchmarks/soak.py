@@ -68,7 +68,8 @@ def main() -> None:
         f" at most {1e3 * np.diff(sent[SETTLING * RATE :]).max():.1f} ms apart\n"
         f"{len(gaps) - 1} commands of {(end - start) / CONTROL_PERIOD:.0f},"
         f" at most {1e3 * gaps.max():.1f} ms apart;"
-        f" {(gaps > 1.5 * CONTROL_PERIOD).sum()} gaps over one and a half periods\n"
+        f" {(gaps >= 2 * CONTROL_PERIOD).sum()} missed periods (gaps of two or more),"
+        f" {(gaps > 1.5 * CONTROL_PERIOD).sum()} over half a period late\n"
         f"Resident MB by the minute: {', '.join(f'{size:.1f}' for size in memory)}"
     )
 

@@ -29,7 +29,7 @@ def poses_only(task: Task, episodes: int, twist: bool = False) -> Score:
     remaps = [] if twist else ["object_twist:=unheard"]
     simulator = node_command("simulator", task=task.name, lockstep="true", episodes=episodes)
     with running(node_command("policy_server", *remaps, model=task.name, **LOCKSTEP)):
-        output = subprocess.run(simulator, capture_output=True, text=True, check=True).stdout
+        output = subprocess.check_output(simulator, text=True, timeout=PATIENCE + 5 * episodes)
     return Score(*map(int, re.findall(r"(\d+) of (\d+) goals reached", output)[0]))
 
 
