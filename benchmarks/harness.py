@@ -54,7 +54,7 @@ def start_ros() -> None:
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 29)
+    os.environ["ROS_DOMAIN_ID"] = str(215 + os.getpid() % 15)  # far from those that people choose
     rclpy.init(args=[])
 
 

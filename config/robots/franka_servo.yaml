@@ -3,7 +3,7 @@
 frame: fr3_link0
 mount: {xyz: [0.85, 0.75, 0.40]}  # the task's starts and goals lie about 0.5 m ahead, along x
 other_frames:
-  base: {}  # the driver names the URDF's root, which may be this link under fr3_link0
+  base: {}  # the driver reports in the URDF's root; say here how that lies, if it is not fr3_link0
 topics:
   tool_pose: /franka_robot_state_broadcaster/current_pose
 

@@ -3,7 +3,9 @@ import pytest
 from rigs import Rig, is_command, is_stop
 
 from qrher_ros.errors import UserError
+from qrher_ros.policy.limits import VELOCITY_PER_STEP
 from qrher_ros.policy.runtime import Policy
+from qrher_ros.tasks.task import Command
 
 
 @pytest.fixture(scope="module")
@@ -154,3 +156,13 @@ def test_a_policy_is_swapped_only_for_one_of_its_task(untrained):
     rig.controller.swap(other)
     assert rig.tick().decision.action == pytest.approx(other.act(*before.seen))
     assert before.action != pytest.approx(other.act(*before.seen), abs=0.01)
+
+
+@pytest.mark.parametrize("robot", ["fetch", "ur_servo", "franka_servo"])
+def test_an_arm_that_follows_its_twists_reaches_the_goal(robot):
+    rig = Rig("FetchReach", robot)
+    rig.worlds.goal[0] = 1.25, 0.85, 0.6
+    for _ in range(80):
+        velocity = rig.inputs.frame.vectors_to_world(rig.tick().tool.velocity)
+        rig.worlds.execute(Command(velocity[None] / VELOCITY_PER_STEP, np.empty((1, 0))))
+    assert rig.task.success(*rig.worlds.observe()[1:])
