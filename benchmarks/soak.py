@@ -27,14 +27,14 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     seconds = SETTLING + 60 * parser.parse_args().minutes
     start_ros()
-    task, arrivals = find_task("FetchPush"), []
+    task, stamps = find_task("FetchPush"), []
     home = Scene(task).home.joint_position[0]
     command = node_command("policy_server", model=task.name, robot="fetch")
     with closing(Peer()) as peer, running(command) as server:
         peer.node.create_subscription(
             TwistStamped,
             "/arm_controller/cartesian_twist/command",
-            lambda _: arrivals.append(time.monotonic()),
+            lambda twist: stamps.append(messages.seconds(twist.header.stamp)),
             RELIABLE,
         )
         joints, goals, poses = (
@@ -43,9 +43,9 @@ def main() -> None:
         )
         peer.transition("activate")
         state = JointState(name=list(task.joint_names))  # no velocities, so they are estimated
-        began, sent, memory = time.monotonic(), [], []
+        began, sent, memory = time.time(), [], []
         for i in range(int(seconds * RATE)):
-            peer.wait(lambda: False, began + i / RATE - time.monotonic())
+            peer.wait(lambda: False, max(1e-4, began + i / RATE - time.time()))
             sway, state.header = (
                 0.02 * math.sin(i / RATE),
                 messages.header_at(time.time(), "base_link"),
@@ -56,16 +56,19 @@ def main() -> None:
                     publisher.publish(PoseStamped(header=state.header, pose=pose))
             state.position = (home + sway * (np.arange(len(home)) == 1)).tolist()
             joints.publish(state)
-            sent.append(time.monotonic())
+            sent.append(time.time())
             if i % (60 * RATE) == SETTLING * RATE:
                 memory.append(megabytes(server, "VmRSS"))
         memory.append(megabytes(server, "VmRSS"))
+        peer.wait(lambda: False, CONTROL_PERIOD)
 
     start, end = began + SETTLING, sent[-1]
-    gaps = np.diff([start, *(t for t in arrivals if t > start), end])
+    gaps = np.diff([start, *(t for t in stamps if start < t < end), end])
+    pauses = np.diff(sent[SETTLING * RATE :])  # the server cannot answer what is not sent
     print(
         f"{len(sent) / (end - began):.0f} states a second for {end - start:.0f} s,"
-        f" at most {1e3 * np.diff(sent[SETTLING * RATE :]).max():.1f} ms apart\n"
+        f" at most {1e3 * pauses.max():.1f} ms apart;"
+        f" {(pauses > CONTROL_PERIOD).sum()} pauses longer than a period\n"
         f"{len(gaps) - 1} commands of {(end - start) / CONTROL_PERIOD:.0f},"
         f" at most {1e3 * gaps.max():.1f} ms apart;"
         f" {(gaps >= 2 * CONTROL_PERIOD).sum()} missed periods (gaps of two or more),"

@@ -20,7 +20,6 @@ from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
 # Lockstep runs on simulated time, and a busy machine is not what is being measured.
 LOCKSTEP = {"use_sim_time": "true", "timeout": 10}
-LENGTHS = (1, 2, 3)  # at which an episode is scored, in Gymnasium's episodes
 RESEND_PERIOD = 0.5  # s
 
 
@@ -74,15 +73,15 @@ class Lockstep:
 
 
 def through_profile(
-    task: Task, robot: str, episodes: int, ur5e: Path | None = None
+    task: Task, robot: str, episodes: int, length: int, ur5e: Path | None = None
 ) -> tuple[list[Score], list[str]]:
-    """The scores at each of `LENGTHS`, and the faults that ended episodes."""
+    """The scores after 1 to `length` times Gymnasium's episode, and the faults that ended any."""
     server = node_command("policy_server", model=task.name, robot=robot, **LOCKSTEP)
     with closing(Peer()) as peer, running(server):
         driver = ServoDriver(peer.node, task, ur5e) if ur5e else ShadowDriver(peer.node, task)
         lockstep = Lockstep(peer, driver)
-        played = [lockstep.episode(LENGTHS[-1] * task.episode_steps) for _ in range(episodes)]
-    ends = [length * task.episode_steps - 1 for length in LENGTHS]
+        played = [lockstep.episode(length * task.episode_steps) for _ in range(episodes)]
+    ends = range(task.episode_steps - 1, length * task.episode_steps, task.episode_steps)
     return [Score(sum(one[end] for one in played), episodes) for end in ends], lockstep.faults
 
 
@@ -92,6 +91,7 @@ def main() -> None:
     parser.add_argument("robot", choices=["sim", "ur_servo", "shadow_hand"])
     parser.add_argument("tasks", nargs="+", type=find_task)
     parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--length", type=int, default=1, help="in Gymnasium's episodes")
     parser.add_argument("--ur5e", type=Path, help="Menagerie's universal_robots_ur5e/ur5e.xml")
     parser.add_argument("--profile", help="a changed copy of the robot's profile")
     parser.add_argument("--twist", action="store_true", help="sim: send the object's twist too")
@@ -104,8 +104,8 @@ def main() -> None:
             print(f"{task.name}: {poses_only(task, given.episodes, given.twist)}", flush=True)
             continue
         profile = given.profile or given.robot
-        scores, faults = through_profile(task, profile, given.episodes, given.ur5e)
-        for length, score in zip(LENGTHS, scores, strict=True):
+        scores, faults = through_profile(task, profile, given.episodes, given.length, given.ur5e)
+        for length, score in enumerate(scores, 1):
             print(f"{task.name} at {length * task.episode_steps * CONTROL_PERIOD:.0f} s: {score}")
         print(f"{len(faults)} episodes ended in a fault", *faults[:3], sep="\n", flush=True)
 
