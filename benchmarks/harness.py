@@ -67,9 +67,9 @@ def node_command(name: str, *remaps: str, **parameters: object) -> list[str]:
 
 
 @contextmanager
-def running(command: list[str]) -> Iterator[subprocess.Popen[bytes]]:
+def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """A process that ends with the block."""
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen(command, **options) as process:
         try:
             yield process
         finally:

@@ -3,6 +3,7 @@
 The contenders take turns, each at 25 Hz, so that all meet the same machine and cold caches.
 """
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -154,13 +155,16 @@ def contenders() -> list[tuple[str, str, list[str]]]:
 
 
 def starts_and_stops(peer: Peer) -> dict[str, list[float]]:
-    """Milliseconds to the first command, discovery included, and to a zero twist."""
+    """Milliseconds until the server says it serves, until DDS has found it too, and to a stop."""
     robot, rows = Robot(peer, "/started", "FetchPush"), []
+    command = node_command("policy_server", "__ns:=/started", model="FetchPush")
     for _ in range(STARTS):
         began = time.perf_counter()
-        with running(node_command("policy_server", "__ns:=/started", model="FetchPush")) as server:
-            robot.connect()
+        with running([*command, "--log-level", "info"], stderr=subprocess.PIPE) as server:
+            next(line for line in server.stderr if b"Serving" in line)
             ready = time.perf_counter() - began
+            robot.connect()
+            found = time.perf_counter() - began
             time.sleep(CONTROL_PERIOD)
             began = time.perf_counter()  # of the last readings
             robot.connect()
@@ -168,8 +172,8 @@ def starts_and_stops(peer: Peer) -> dict[str, list[float]]:
             robot.connect()
             began = time.perf_counter()
             server.terminate()
-            rows.append((ready, stale, robot.wait_for_stop() - began))
-    names = "start to first command", "stale input to stop", "SIGTERM to stop"
+            rows.append((ready, found, stale, robot.wait_for_stop() - began))
+    names = "start to ready", "start to first command", "stale input to stop", "SIGTERM to stop"
     return dict(zip(names, 1e3 * np.transpose(rows), strict=True))
 
 
