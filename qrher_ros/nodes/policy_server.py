@@ -24,7 +24,7 @@ from qrher_ros.policy.runtime import Policy
 from qrher_ros.tasks.task import CONTROL_PERIOD
 from qrher_ros.validate import checked_values
 
-try:  # it builds no wait set for each message, which halves the latency
+try:  # it builds no wait set for each message, which saves about 0.3 ms
     from rclpy.experimental import EventsExecutor as Executor
 except ImportError:  # before Jazzy
     from rclpy.executors import SingleThreadedExecutor as Executor
