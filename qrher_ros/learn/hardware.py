@@ -9,6 +9,7 @@ import torch
 
 from qrher_ros.errors import UserError
 from qrher_ros.learn.settings import Settings
+from qrher_ros.sim.batch import usable_cores
 from qrher_ros.tasks.catalog import is_custom
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class Hardware:
     bf16: bool
     compiled: bool
     graphed: bool  # sampling and updates replay as a CUDA graph
+    two_lanes: bool = False  # targets and the actor have a thread of their own, beside the critic
 
     def __str__(self) -> str:
         on_gpu = self.device.type == "cuda"
@@ -61,19 +63,22 @@ def choose_hardware(settings: Settings) -> Hardware:
         log.info("Not compiling: %s", obstacle)
         compiled = False
     # A user's own reward function runs on the host, which a graph cannot hold.
-    return Hardware(device, bf16, compiled, graphed=on_gpu and not is_custom(settings.task))
+    graphed = on_gpu and not is_custom(settings.task)
+    return Hardware(device, bf16, compiled, graphed, not on_gpu and cpu_threads(settings) > 1)
 
 
-def torch_threads(settings: Settings, hardware: Hardware, available: int) -> int:
-    """Threads for matrix products.
+def cpu_threads(settings: Settings) -> int:
+    """What the `threads` setting comes to on this machine."""
+    return settings.threads or usable_cores()
 
-    They spin while they wait, so physics is left a core unless updates far outweigh it.
-    """
-    if hardware.device.type == "cuda":
+
+def torch_threads(settings: Settings, hardware: Hardware) -> int:
+    """Threads for the matrix products of each lane."""
+    if not hardware.two_lanes:
         return 1
     worthwhile = settings.batch_size * settings.critic_width**2 // PRODUCTS_PER_THREAD
-    for_physics = worthwhile * settings.updates_per_step < 2
-    return max(1, min(available - for_physics, worthwhile))
+    # They spin while they wait, so they never take the last core from physics.
+    return max(1, min((cpu_threads(settings) - 1) // 2, worthwhile))
 
 
 def require_memory(needed: int, device: torch.device, purpose: str) -> None:

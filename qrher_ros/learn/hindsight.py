@@ -1,5 +1,6 @@
 """Drawing transitions from replay and giving each its goal. Fixed shapes, no host sync."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,8 @@ from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.problem import Problem
 
-POOL = 8  # hindsight candidates drawn for each row, when trivial ones are weighted down
+MAX_POOL = 8  # hindsight candidates drawn for each row, when trivial ones are weighted down
+POOL_WEIGHT = 0.16  # what a row's candidates weigh together if all are trivial
 
 
 class Batch(NamedTuple):
@@ -81,11 +83,12 @@ class HindsightSampler:
         Until the robot moves the object on purpose, nearly all hindsight goals are of that
         kind, and they teach it only to leave the object alone.
         """
-        pool = self._moments(POOL * count)
+        weight = self._settings.trivial_goal_weight
+        pool = self._moments(min(math.ceil(POOL_WEIGHT / weight), MAX_POOL) * count)
         episode, step, later = pool.unbind(1)
         achieved = self._replay.episodes.achieved_goal[episode, step]
         trivial = self._problem.success(achieved, self._goal_at(episode, later))
-        ends = torch.where(trivial, self._settings.trivial_goal_weight, 1.0).cumsum(0)
+        ends = torch.where(trivial, weight, 1.0).cumsum(0)
         darts = torch.rand(count, device=self._device) * ends[-1]
         return pool[torch.searchsorted(ends, darts).clamp(max=len(pool) - 1)]
 

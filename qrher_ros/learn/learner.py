@@ -2,21 +2,25 @@
 
 import copy
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from qrher_ros.learn.adam import Adam
 from qrher_ros.learn.hardware import CudaGraphed, Hardware, require_memory
 from qrher_ros.learn.hindsight import Batch, HindsightSampler
 from qrher_ros.learn.inputs import Features, Normaliser
 from qrher_ros.learn.networks import Actor, Critic
-from qrher_ros.learn.quantiles import quantile_huber_loss, select_return
+from qrher_ros.learn.quantiles import quantile_huber_gradient, quantile_huber_loss, select_return
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.problem import Episodes, Problem
 
 BURST = 16  # updates whose batches are sampled together, and on CUDA replayed as one graph
+TARGETS_TOGETHER = 4  # batches
 NORMALISER_ROWS = 1024  # sampled after each addition to replay
 STATISTICS = ("critic_loss", "mean_return", "acceptance")
 
@@ -39,53 +43,48 @@ class Learner:
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.average_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.average_actor.normaliser = self.actor.normaliser
-        # The critic's own weights without gradients, so the actor's loss computes none for them.
-        self._judge = copy.deepcopy(self.target_critic)
-        for frozen, live in zip(self._judge.parameters(), self.critic.parameters(), strict=True):
-            frozen.data = live.data
+        self._judge = copy.deepcopy(self.target_critic)  # the critic as a burst begins
 
         # Tensors, so that a captured graph sees them change.
         self._full_rates = torch.tensor([settings.actor_lr, settings.critic_lr], device=device)
         self._rates = self._full_rates.clone()
-        on_gpu = device.type == "cuda"
-        # The fused Adam gives a whole layer to one block of the GPU; compiled, it uses them all.
         compile_all = hardware.compiled and hardware.graphed
-        self._adams = [
-            torch.optim.Adam(
-                network.parameters(),
-                rate,
-                fused=not compile_all,
-                foreach=compile_all,
-                capturable=on_gpu,
-            )
+        self._adams = self._actor_adam, self._critic_adam = [
+            Adam(network, rate, compile_all)
             for network, rate in zip((self.actor, self.critic), self._rates, strict=True)
         ]
 
         self.updates = 0
         self.burst_size = BURST - BURST % settings.actor_every
         self._statistics = torch.zeros(len(STATISTICS), device=device)
+        self._target = _compiled(self.target, hardware.compiled)
         self._critic_loss = _compiled(self.critic_loss, hardware.compiled)
         self._actor_loss = _compiled(self.actor_loss, hardware.compiled)
         self._sample_burst = _compiled(self.sample, compile_all)
         self._follow = _compiled(_follow, compile_all)
-        self._actor_step, self._critic_step = (_compiled(a.step, compile_all) for a in self._adams)
         self._run_burst = CudaGraphed(self._burst) if hardware.graphed else self._burst
+        self._second_lane = ThreadPoolExecutor(1)
+        self._warm = False
 
-    def critic_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The quantile loss against the selected return, and the values of `STATISTICS`."""
+    @torch.no_grad()
+    def target(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The reward plus the discounted selected return, and which candidates were accepted."""
         settings = self._settings
-        with torch.no_grad(), self._autocast():
+        with self._autocast():
             next_action = self.actor.before_tanh(batch.next_inputs).tanh()
             returns = self.target_critic(batch.next_inputs, next_action, batch.initial_goals)
         selected, accepted = select_return(
             returns, batch.lots, settings.epsilon, settings.wasserstein_order
         )
-        target = (batch.reward + settings.gamma * selected).clamp(-1 / (1 - settings.gamma), 0)
+        target = batch.reward + settings.gamma * selected
+        return target.clamp(-1 / (1 - settings.gamma), 0), accepted
+
+    def critic_loss(self, batch: Batch, target: Tensor) -> tuple[Tensor, Tensor]:
+        """A number with the gradient of the quantile loss, and the predicted quantiles."""
         with self._autocast():
             predicted = self.critic(batch.inputs, batch.action, batch.initial_goals[:, :1])[:, 0]
-        loss = quantile_huber_loss(predicted, target, settings.kappa)
-        acceptance = accepted.sum() / max(accepted.numel(), 1)
-        return loss, torch.stack([loss, predicted.mean(), acceptance]).detach()
+        gradient = quantile_huber_gradient(predicted.detach(), target, self._settings.kappa)
+        return (predicted * gradient).sum(), predicted.detach()
 
     def actor_loss(self, batch: Batch) -> Tensor:
         """Minus the mean of the critic's quantiles, plus the penalties on large actions."""
@@ -99,19 +98,35 @@ class Learner:
             - returns.mean()
         )
 
-    def update(self, batch: Batch, with_actor: bool) -> None:
-        """One step of the critic on a standardised batch, then perhaps one of the actor."""
-        for adam in self._adams:
-            adam.zero_grad()
-        loss, statistics = self._critic_loss(batch)
-        loss.backward()
-        self._critic_step()
-        self._follow(self.target_critic, self.critic, self._settings.target_step)
-        if with_actor:
-            self._actor_loss(batch).backward()
-            self._actor_step()
-            self._follow(self.average_actor, self.actor, self._settings.average_step)
-            self._statistics.copy_(statistics)
+    def update(self, burst: Batch) -> None:
+        """A step of the critic for each batch in `burst`, and of the actor for some.
+
+        Targets and the actor see the networks only as they were when the burst began. So
+        their work can run beside the critic's, with the same result as after it.
+        """
+        settings, size = self._settings, self._settings.batch_size
+        batches = _split(burst, size)
+        for_actor = batches[:: settings.actor_every]
+        self._follow(self._judge, self.critic, 1.0)
+        # Compiling patches torch for every thread, so the first burst runs alone.
+        beside = self._second_lane.map if self._hardware.two_lanes and self._warm else map
+        targets = beside(self._target, _split(burst, TARGETS_TOGETHER * size))
+        actor_steps = beside(self._step_actor, for_actor)
+
+        pieces = (zip(*(part.split(size) for part in parts), strict=True) for parts in targets)
+        for batch, (target, accepted) in zip(batches, chain.from_iterable(pieces), strict=True):
+            loss, predicted = self._critic_loss(batch, target)
+            self._critic_adam.descend(loss)
+        list(actor_steps)
+
+        target_step = 1 - (1 - settings.target_step) ** len(batches)
+        average_step = 1 - (1 - settings.average_step) ** len(for_actor)
+        self._follow(self.target_critic, self.critic, target_step)
+        self._follow(self.average_actor, self.actor, average_step)
+        loss = quantile_huber_loss(predicted, target, settings.kappa)
+        acceptance = accepted.sum() / max(accepted.numel(), 1)
+        self._statistics.copy_(torch.stack([loss, predicted.mean(), acceptance]))
+        self._warm = True
 
     def sample(self, count: int) -> Batch:
         """Relabelled and standardised transitions."""
@@ -159,7 +174,7 @@ class Learner:
             "updates": self.updates,
             "statistics": self._statistics,
             "networks": {name: net.state_dict() for name, net in self._networks().items()},
-            "adam": [adam.state_dict()["state"] for adam in self._adams],
+            "adam": [adam.state_dict() for adam in self._adams],
             "replay": self.replay.state_dict(),
         }
 
@@ -170,9 +185,8 @@ class Learner:
         for name, network in self._networks().items():
             network.load_state_dict(state["networks"][name])
         self.replay.load_state_dict(state["replay"])
-        for adam, moments, rate in zip(self._adams, state["adam"], self._rates, strict=True):
-            adam.load_state_dict(adam.state_dict() | {"state": copy.deepcopy(moments)})
-            adam.param_groups[0]["lr"] = rate  # loading put a copy in its place
+        for adam, moments in zip(self._adams, state["adam"], strict=True):
+            adam.load_state_dict(moments)
 
     def _networks(self) -> dict[str, nn.Module]:
         return {
@@ -184,10 +198,10 @@ class Learner:
         }
 
     def _burst(self) -> None:
-        size, actor_every = self._settings.batch_size, self._settings.actor_every
-        parts = (torch.split(part, size) for part in self._sample_burst(self.burst_size * size))
-        for number, batch in enumerate(zip(*parts, strict=True), start=1):
-            self.update(Batch(*batch), with_actor=number % actor_every == 0)
+        self.update(self._sample_burst(self.burst_size * self._settings.batch_size))
+
+    def _step_actor(self, batch: Batch) -> None:
+        self._actor_adam.descend(self._actor_loss(batch))
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(
@@ -200,6 +214,10 @@ def _update_bytes(problem: Problem, settings: Settings) -> int:
     sampled = 8 * BURST * (problem.observation_size + (2 + settings.candidates) * problem.goal_size)
     hidden = 4 * settings.depth * (settings.actor_width + settings.critic_width)
     return 4 * settings.batch_size * (sampled + hidden + 6 * settings.quantiles**2)
+
+
+def _split(batch: Batch, size: int) -> list[Batch]:
+    return [Batch(*parts) for parts in zip(*(part.split(size) for part in batch), strict=True)]
 
 
 def _compiled(function: Callable[..., Any], wanted: bool) -> Callable[..., Any]:

@@ -1,5 +1,7 @@
 """The actor and the quantile critic."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -17,11 +19,10 @@ def _hidden_layers(inputs: int, width: int, depth: int, layer_norm: bool) -> nn.
     return layers
 
 
-def _in_fp32(head: nn.Module, hidden: Tensor) -> Tensor:
+def _in_fp32(head: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:
     """Apply a last layer outside autocast: bf16 cannot tell neighbouring values apart."""
     with torch.autocast(hidden.device.type, enabled=False):
-        output: Tensor = head(hidden.float())
-    return output
+        return head(hidden.float())
 
 
 class Actor(nn.Module):
@@ -61,4 +62,7 @@ class Critic(nn.Module):
         """Quantiles [batch, k, N] for standardised initial goals [batch, k, goal size]."""
         hidden = self.hidden(torch.cat([standardised, action], -1))
         shared, gain = _in_fp32(self.head, hidden)[:, None].chunk(2, -1)
-        return shared + gain * (initial_goals[..., None] * self.goal_weights).sum(-2)
+        return torch.addcmul(shared, gain, _in_fp32(self._goal_terms, initial_goals))
+
+    def _goal_terms(self, initial_goals: Tensor) -> Tensor:
+        return initial_goals @ self.goal_weights

@@ -14,14 +14,13 @@ from tensorboardX import SummaryWriter
 
 from qrher_ros.learn.checkpoint import Checkpoint
 from qrher_ros.learn.export import Exporter
-from qrher_ros.learn.hardware import choose_hardware, torch_threads
+from qrher_ros.learn.hardware import choose_hardware, cpu_threads, torch_threads
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
 from qrher_ros.policy.evaluate import Score
 from qrher_ros.policy.metadata import Success
 from qrher_ros.policy.runtime import require_provider
-from qrher_ros.sim.batch import usable_cores
 from qrher_ros.sim.problems import find_problem, make_worlds
 
 log = logging.getLogger(__name__)
@@ -76,9 +75,9 @@ class _Run:
         self._started = time.monotonic()
         self._settings, task = settings, find_problem(settings.task)
         self.folder = RunFolder(settings.out)
-        threads = settings.threads or usable_cores()
+        threads = cpu_threads(settings)
         hardware = choose_hardware(settings)
-        torch.set_num_threads(torch_threads(settings, hardware, threads))
+        torch.set_num_threads(torch_threads(settings, hardware))
         self.training = Training(
             task, lambda count: make_worlds(task, count, threads), settings, hardware
         )
