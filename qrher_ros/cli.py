@@ -2,9 +2,11 @@
 
 import argparse
 import logging
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
+from shlex import quote
 from typing import Any, NoReturn
 
 import qrher_ros
@@ -17,6 +19,7 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.policy.options import FIRST_SEED, Provider
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.signals import stop_on_signals
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.validate import checked_values, read_yaml
 
 _MODEL_HELP = "A policy file, a run folder, or the name of a task with a shipped policy."
@@ -29,6 +32,9 @@ class Evaluate:
     episodes: int = setting(200, "Episodes to play.", ge=1, le=1_000_000)
     seed: int = setting(FIRST_SEED, "The first episode's seed; the rest count up.", ge=0)
     provider: Provider = setting("cpu", "Where onnxruntime runs the policy.")
+    conditions_of: str = setting(
+        "", "Another policy, whose speed limit, delay, noise and episode length then apply."
+    )
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,21 @@ class Render:
     size: int = setting(480, "Width and height in pixels.", ge=64, le=1080)
 
 
+@dataclass(frozen=True)
+class Study:
+    """Train every run of a study file. Run it again to go on after a break."""
+
+    out: str = setting("", "The folder for the runs. Unset: runs/<the file's name>.")
+    jobs: int = setting(0, "Runs at a time; 0 starts one for each core.", ge=0, le=1024)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Compare runs: a table with confidence intervals, and learning curves."""
+
+    out: str = setting("report", "The folder to write, which must be new.")
+
+
 def _train(config: str | None, given: dict[str, Any]) -> None:
     settings = resolve((read_yaml(Path(config).expanduser()) if config else {}) | given)
     stop = stop_on_signals()
@@ -83,7 +104,10 @@ def _evaluate(model: str, given: dict[str, Any]) -> None:
     policy = Policy.load(model, options.provider)
     from qrher_ros.policy.evaluate import evaluate
 
-    print(f"{policy.metadata.task}: {evaluate(policy, options.episodes, options.seed)}")
+    source = Policy.load(options.conditions_of) if options.conditions_of else policy
+    conditions = Conditions.of(source.metadata.settings)
+    score = evaluate(policy, options.episodes, options.seed, conditions)
+    print(policy.metadata.task + (f" with {conditions}" if any(conditions) else "") + f": {score}")
 
 
 def _export(run: str, given: dict[str, Any]) -> None:
@@ -108,6 +132,31 @@ def _render(model: str, given: dict[str, Any]) -> None:
     print(f"Saved {path}: {render(policy, path, options.episodes, options.seed, options.size)}")
 
 
+def _study(file: str, given: dict[str, Any]) -> None:
+    options, path = Study(**checked_values(Study, given)), Path(file).expanduser()
+    from qrher_ros.study.plan import read_study
+    from qrher_ros.study.schedule import run_study
+
+    trials, out = read_study(path), Path(options.out or f"runs/{path.stem}").expanduser()
+    unfinished = run_study(trials, out, options.jobs, stop_on_signals())
+    if unfinished:
+        sys.exit(f"{len(unfinished)} of {len(trials)} runs are unfinished; run it again to go on")
+    print(f"All {len(trials)} runs are finished. Compare them with: qrher report {quote(str(out))}")
+
+
+def _report(folders: list[str], given: dict[str, Any]) -> None:
+    out = Path(Report(**checked_values(Report, given)).out).expanduser()
+    require_new(out)
+    from qrher_ros.study.groups import read_groups
+
+    groups = read_groups(Path(folder).expanduser() for folder in folders)
+    from qrher_ros.study.report import write_report
+
+    print(
+        write_report(groups, out), f"Saved table.md, curves.png and curves.csv in {out}", sep="\n"
+    )
+
+
 # Each command's settings, its function, and the name and help of what it works on.
 _COMMANDS: dict[str, tuple[Any, Callable[[Any, dict[str, Any]], None], str, str]] = {
     "train": (Settings, _train, "--config", "A YAML file of settings. Flags override it."),
@@ -115,6 +164,8 @@ _COMMANDS: dict[str, tuple[Any, Callable[[Any, dict[str, Any]], None], str, str]
     "export": (Export, _export, "run", "A run folder."),
     "inspect": (Inspect, _inspect, "model", _MODEL_HELP),
     "render": (Render, _render, "model", _MODEL_HELP),
+    "study": (Study, _study, "file", "A YAML file of settings, in which a list is a grid's axis."),
+    "report": (Report, _report, "folders", "Run folders, or folders that hold them."),
 }
 
 
@@ -134,7 +185,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, (declaration, _, subject, subject_help) in _COMMANDS.items():
         summary = declaration.__doc__
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        command.add_argument(subject, help=subject_help)
+        several: dict[str, Any] = {"nargs": "+"} if subject == "folders" else {}
+        command.add_argument(subject, help=subject_help, **several)
         for field in fields(declaration):
             bare: dict[str, Any] = {"nargs": "?", "const": True} if field.type is bool else {}
             command.add_argument(

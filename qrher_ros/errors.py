@@ -8,6 +8,7 @@ from contextlib import contextmanager
 _EXTRAS: dict[str | None, str] = {
     **dict.fromkeys(("torch", "onnx", "tensorboardX", "tqdm"), "the extra [train]"),
     "onnxruntime": "the extra [cpu] or [gpu]",
+    **dict.fromkeys(("matplotlib", "scipy"), "the extra [report]"),
     "imageio_ffmpeg": "the extra [video]",
 }
 

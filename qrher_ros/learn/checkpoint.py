@@ -8,7 +8,7 @@ import torch
 from qrher_ros.errors import UserError
 from qrher_ros.files import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks some settings, whose defaults in `Settings` switch them off
 
 
 class Checkpoint(NamedTuple):
@@ -37,9 +37,9 @@ class Checkpoint(NamedTuple):
             version = content.pop("format_version")
         except Exception:  # damage can surface as almost any error
             raise UserError(f"{path} is damaged, or is not a qrher checkpoint") from None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise UserError(
-                f"{path} has format version {version}, and this release reads version"
+                f"{path} has format version {version}, and this release reads up to version"
                 f" {FORMAT_VERSION}; upgrade qrher_ros"
             )
         return cls(**content)

@@ -18,6 +18,7 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.policy.evaluate import Score, evaluate
 from qrher_ros.policy.metadata import OUTPUT_NAME, Metadata, Success
 from qrher_ros.policy.runtime import Policy
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.sim.problems import find_problem, make_worlds
 from qrher_ros.tasks.problem import Observation
 from qrher_ros.tasks.task import CONTROL_PERIOD, Task
@@ -31,12 +32,13 @@ _LIBRARIES = ("mujoco", "gymnasium", "gymnasium-robotics", "numpy", "torch", "on
 class RawActor(nn.Module):
     """An actor that takes Gymnasium's raw values. This is the exported graph."""
 
-    def __init__(self, features: Features, actor: Actor) -> None:
+    def __init__(self, features: Features, actor: Actor, conditions: Conditions) -> None:
         super().__init__()
-        self._features, self.actor = features, actor
+        self._features, self.actor, self._conditions = features, actor, conditions
 
     def forward(self, observation: Tensor, achieved_goal: Tensor, desired_goal: Tensor) -> Tensor:
-        action: Tensor = self.actor(self._features(observation, achieved_goal, desired_goal))
+        output = self.actor(self._features(observation, achieved_goal, desired_goal))
+        action: Tensor = self._conditions.scaled(output)
         return action.clamp(-1, 1)  # onnxruntime's tanh can pass 1 by a rounding error
 
 
@@ -74,7 +76,8 @@ class Exporter:
         with torch.random.fork_rng(devices=[]):  # exporting must not alter a run's random draws
             actor = Actor(self._features.size, task.action_size, self._settings)
         actor.load_state_dict(weights)
-        graph = RawActor(self._features, actor).requires_grad_(False)
+        conditions = Conditions.of(self._settings.portable())
+        graph = RawActor(self._features, actor, conditions).requires_grad_(False)
         names = (*Observation._fields, OUTPUT_NAME)
         reference = (*self._reference, graph(*self._reference))
         metadata = Metadata(

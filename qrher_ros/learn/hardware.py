@@ -36,7 +36,7 @@ class Hardware:
             "bf16" if self.bf16 else "fp32",
             "compiled" if self.compiled else "not compiled",
         ]
-        return ", ".join(words + ["CUDA graph"] * self.graphed)
+        return ", ".join(words + ["CUDA graph"] * self.graphed + ["two lanes"] * self.two_lanes)
 
 
 def uses_gpu(device: str) -> bool:

@@ -9,6 +9,7 @@ from torch import Tensor
 from qrher_ros.learn.inputs import Features
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.problem import Problem
 
 MAX_POOL = 8  # hindsight candidates drawn for each row, when trivial ones are weighted down
@@ -19,7 +20,7 @@ class Batch(NamedTuple):
     """Relabelled transitions."""
 
     inputs: Tensor  # [batch, features]
-    action: Tensor  # [batch, actions]
+    action: Tensor  # [batch, (delay + 1) * actions]: those on their way, then the one chosen
     reward: Tensor  # [batch, 1]
     next_inputs: Tensor  # [batch, features]
     initial_goals: Tensor  # [batch, 1 + K, goal size]: the episode's own, then K others
@@ -35,6 +36,8 @@ class HindsightSampler:
         self._problem, self._replay = problem, replay
         self._features, self._settings = features, settings
         self._device = replay.filled.device
+        delay = Conditions.of(settings.portable()).delay_steps
+        self._ago = torch.arange(-delay, 1, device=self._device)
 
     def __call__(self, count: int) -> Batch:
         settings, stored = self._settings, self._replay.episodes
@@ -65,9 +68,10 @@ class HindsightSampler:
         fatal = stored.failed[episode] & (step + 1 == stored.length[episode])
         reward = torch.where(fatal, -1 / (1 - settings.gamma), reward)[:, None]
         lots = torch.rand(others.shape, device=self._device)
-        return Batch(
-            inputs[0], stored.action[episode, step], reward, inputs[1], initial_goals, lots
-        )
+        # Under a delay, the actions on their way are part of the state. Only the critic is told.
+        recent = step[:, None] + self._ago
+        action = stored.action[episode[:, None], recent.clamp(min=0)] * (recent >= 0)[..., None]
+        return Batch(inputs[0], action.flatten(1), reward, inputs[1], initial_goals, lots)
 
     def _moments(self, count: int) -> Tensor:
         """Rows of an episode, a step in it, and a later step, each uniform."""

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import Any
 
 import torch
@@ -17,6 +16,7 @@ from qrher_ros.learn.networks import Actor, Critic
 from qrher_ros.learn.quantiles import quantile_huber_gradient, quantile_huber_loss, select_return
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
+from qrher_ros.tasks.arrays import join
 from qrher_ros.tasks.problem import Episodes, Problem
 
 BURST = 16  # updates whose batches are sampled together, and on CUDA replayed as one graph
@@ -33,7 +33,8 @@ class Learner:
         self.device = device = hardware.device
         self.features = features = Features(problem, settings)
         require_memory(_update_bytes(problem, settings), device, "an update of this batch_size")
-        self.replay = Replay(problem, settings.replay_size, device)
+        steps = settings.training_steps(problem.episode_steps)
+        self.replay = Replay(problem, steps, settings.replay_size, device)
         self._sample = HindsightSampler(problem, self.replay, features, settings)
 
         sizes = features.size, problem.action_size
@@ -43,7 +44,8 @@ class Learner:
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.average_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.average_actor.normaliser = self.actor.normaliser
-        self._judge = copy.deepcopy(self.target_critic)  # the critic as a burst begins
+        # The critic and its target as a burst begins.
+        self.judge, self.teacher = (copy.deepcopy(self.target_critic) for _ in range(2))
 
         # Tensors, so that a captured graph sees them change.
         self._full_rates = torch.tensor([settings.actor_lr, settings.critic_lr], device=device)
@@ -72,7 +74,8 @@ class Learner:
         settings = self._settings
         with self._autocast():
             next_action = self.actor.before_tanh(batch.next_inputs).tanh()
-            returns = self.target_critic(batch.next_inputs, next_action, batch.initial_goals)
+            actions = join(batch.action[:, self._problem.action_size :], next_action)
+            returns = self.teacher(batch.next_inputs, actions, batch.initial_goals)
         selected, accepted = select_return(
             returns, batch.lots, settings.epsilon, settings.wasserstein_order
         )
@@ -91,7 +94,8 @@ class Learner:
         with self._autocast():
             unbounded = self.actor.before_tanh(batch.inputs)
             action = unbounded.tanh()
-            returns: Tensor = self._judge(batch.inputs, action, batch.initial_goals[:, :1])
+            actions = join(batch.action[:, : -self._problem.action_size], action)
+            returns: Tensor = self.judge(batch.inputs, actions, batch.initial_goals[:, :1])
         return (
             self._settings.action_penalty * unbounded.square().mean()
             + self._settings.action_l2 * action.square().mean()
@@ -105,26 +109,23 @@ class Learner:
         their work can run beside the critic's, with the same result as after it.
         """
         settings, size = self._settings, self._settings.batch_size
-        batches = _split(burst, size)
-        for_actor = batches[:: settings.actor_every]
-        self._follow(self._judge, self.critic, 1.0)
+        parts = _split(burst, TARGETS_TOGETHER * size)
+        self._follow(self.judge, self.critic, 1.0)
+        self._follow(self.teacher, self.target_critic, 1.0)
         # Compiling patches torch for every thread, so the first burst runs alone.
         beside = self._second_lane.map if self._hardware.two_lanes and self._warm else map
-        targets = beside(self._target, _split(burst, TARGETS_TOGETHER * size))
-        actor_steps = beside(self._step_actor, for_actor)
+        part_targets = beside(self._target, parts)
+        actor_steps = beside(self._step_actor, _split(burst, size)[:: settings.actor_every])
 
-        pieces = (zip(*(part.split(size) for part in parts), strict=True) for parts in targets)
-        for batch, (target, accepted) in zip(batches, chain.from_iterable(pieces), strict=True):
-            loss, predicted = self._critic_loss(batch, target)
-            self._critic_adam.descend(loss)
+        for part, (targets, accepted) in zip(parts, part_targets, strict=True):
+            for batch, target in zip(_split(part, size), targets.split(size), strict=True):
+                loss, predicted = self._critic_loss(batch, target)
+                self._critic_adam.descend(loss)
+                self._follow(self.target_critic, self.critic, settings.target_step)
+            acceptance = accepted.sum() / max(accepted.numel(), 1)
         list(actor_steps)
 
-        target_step = 1 - (1 - settings.target_step) ** len(batches)
-        average_step = 1 - (1 - settings.average_step) ** len(for_actor)
-        self._follow(self.target_critic, self.critic, target_step)
-        self._follow(self.average_actor, self.actor, average_step)
         loss = quantile_huber_loss(predicted, target, settings.kappa)
-        acceptance = accepted.sum() / max(accepted.numel(), 1)
         self._statistics.copy_(torch.stack([loss, predicted.mean(), acceptance]))
         self._warm = True
 
@@ -202,6 +203,7 @@ class Learner:
 
     def _step_actor(self, batch: Batch) -> None:
         self._actor_adam.descend(self._actor_loss(batch))
+        self._follow(self.average_actor, self.actor, self._settings.average_step)
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(
@@ -217,7 +219,9 @@ def _update_bytes(problem: Problem, settings: Settings) -> int:
 
 
 def _split(batch: Batch, size: int) -> list[Batch]:
-    return [Batch(*parts) for parts in zip(*(part.split(size) for part in batch), strict=True)]
+    return [
+        Batch(*parts) for parts in zip(*(torch.split(part, size) for part in batch), strict=True)
+    ]
 
 
 def _compiled(function: Callable[..., Any], wanted: bool) -> Callable[..., Any]:

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from qrher_ros.errors import UserError
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.settings import Settings
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.sim.problems import find_problem
 from qrher_ros.tasks.catalog import is_custom
+from qrher_ros.tasks.fetch import Fetch
 from qrher_ros.validate import checked_values
 
 _LONG_RUN: dict[str, Any] = {
@@ -29,9 +31,23 @@ FAST: dict[str, dict[str, Any]] = {
     "FetchReach": {"steps": 2500, "envs": 2, "validations": 2},
     "FetchPickAndPlace": {"steps": 90_000},
     "FetchSlide": _LONG_RUN | {"steps": 300_000, "gamma": 0.98, "goal_jitter": 1.0},
-    "HandReach": _LONG_RUN | {"steps": 300_000, "action_penalty": 0.02},
+    "HandReach": _LONG_RUN
+    | {
+        "steps": 200_000,
+        "explored_steps": 25,
+        "frontier_step": 0.012,
+        "noise_spread": 8.0,
+        "hindsight": 0.8,
+        "critic_width": 128,
+        "batch_size": 256,
+        "updates_per_step": 0.2,
+        "gamma": 0.9,
+        "action_penalty": 0.005,
+        "validations": 8,
+    },
     "HandManipulate": _LONG_RUN
     | {"steps": 3_000_000, "noise": 0.3, "gamma": 0.97, "goal_jitter": 1.5},
+    "HandManipulatePen": {"explored_steps": 40},
 }
 
 # On top of those. On a GPU an update many times as large takes hardly any longer.
@@ -72,12 +88,15 @@ PAPER: dict[str, Any] = {
     "gamma": 0.97,
     "actor_lr": 3e-4,
     "final_lr": 1.0,
+    "target_step": 0.05,
     "average_step": 1.0,
     "action_penalty": 0.0,
     "action_l2": 1.0,
     "validations": 50,
 }
 
+UNHURRIED_SPEED = 0.5  # m/s, at which Gymnasium's episodes are just long enough
+MAX_STRETCH = 20
 
 # What a resumed run may change. Anything else would make it another experiment.
 RESUMABLE = (
@@ -92,8 +111,23 @@ RESUMABLE = (
 )
 
 
-def defaults(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
+def defaults(task: str, preset: str, on_gpu: bool, speed_limit: float = 0.0) -> dict[str, Any]:
     """Where a task's defaults differ from those of `Settings`."""
+    values = _of_task(task, preset, on_gpu)
+    if not 0 < speed_limit < UNHURRIED_SPEED:
+        return values
+    # A slower arm takes more steps over everything, so time is stretched to match.
+    stretch = min(UNHURRIED_SPEED / speed_limit, MAX_STRETCH)
+    usual = asdict(Settings()) | values
+    return values | {
+        "episode_steps": round(stretch * Fetch.episode_steps),
+        "steps": round(stretch * usual["steps"]),
+        "gamma": round(usual["gamma"] ** (1 / stretch), 4),
+        "noise_correlation": round(usual["noise_correlation"] ** (1 / stretch), 4),
+    }
+
+
+def _of_task(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
     if preset == "paper":
         return PAPER
     if is_custom(task):
@@ -109,6 +143,8 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     task = find_problem(chosen.get("task", Settings.task))
     if "task" in chosen:
         chosen["task"] = task.name
+    conditions = Conditions.of(chosen)
+    conditions.applied(task)
     if chosen.get("resume") and not chosen.get("out"):
         raise UserError("resume needs out, the folder of the run to go on with")
     short_name = task.name.rpartition(":")[2].replace("/", "-")
@@ -121,9 +157,9 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     from qrher_ros.learn.hardware import uses_gpu  # late: it imports torch
 
     on_gpu = uses_gpu(chosen.get("device", Settings.device))
-    settings = Settings(
-        **defaults(task.name, chosen.get("preset", Settings.preset), on_gpu) | chosen
-    )
+    preset = chosen.get("preset", Settings.preset)
+    settings = Settings(**defaults(task.name, preset, on_gpu, conditions.speed_limit) | chosen)
+    task = Conditions.of(settings.portable()).applied(task)
     for name in ("steps", "replay_size"):
         if (value := getattr(settings, name)) < task.episode_steps:
             raise UserError(
@@ -136,7 +172,7 @@ def resolve(given: Mapping[str, Any]) -> Settings:
 def _resumed(folder: RunFolder, chosen: dict[str, Any]) -> Settings:
     from qrher_ros.learn.checkpoint import Checkpoint  # late: it imports torch
 
-    saved = Checkpoint.load(folder.checkpoint).settings
+    saved = Settings(**Checkpoint.load(folder.checkpoint).settings).portable()
     for name, value in chosen.items():
         if name not in RESUMABLE and saved.get(name, value) != value:
             raise UserError(

@@ -12,8 +12,9 @@ from qrher_ros.tasks.problem import Episodes, Problem
 class Replay:
     """A ring of episodes. A slot is overwritten whole, so no goal can cross episodes."""
 
-    def __init__(self, problem: Problem, transitions: int, device: torch.device) -> None:
-        steps = problem.episode_steps
+    def __init__(
+        self, problem: Problem, steps: int, transitions: int, device: torch.device
+    ) -> None:
         self.capacity = slots = transitions // steps
         shapes = [
             (slots, steps + 1, problem.observation_size),
@@ -37,6 +38,10 @@ class Replay:
         for stored, new in zip(self.episodes, episodes, strict=True):
             stored[slots] = torch.from_numpy(new).to(stored)
         self._count(self.added + count)
+
+    def achieved_goals(self) -> torch.Tensor:
+        """All that are stored, as rows on the CPU."""
+        return torch.flatten(self.episodes.achieved_goal[: self.added], 0, 1).cpu()
 
     def state_dict(self) -> dict[str, Any]:
         """The filled part, for a checkpoint."""

@@ -21,6 +21,7 @@ from qrher_ros.learn.training import Training
 from qrher_ros.policy.evaluate import Score
 from qrher_ros.policy.metadata import Success
 from qrher_ros.policy.runtime import require_provider
+from qrher_ros.sim.conditions import Conditions, LinkedWorlds
 from qrher_ros.sim.problems import find_problem, make_worlds
 
 log = logging.getLogger(__name__)
@@ -46,10 +47,12 @@ class Outcome(NamedTuple):
     policy: Path
     progress: Progress
     test: Score | None  # in stock Gymnasium; None if the run was stopped or has no test episodes
+    conditions: Conditions  # of both scores
 
     def __str__(self) -> str:
         validation = f"validation success {self.progress.best_success:.2f}"
         score = f"{self.test} in Gymnasium" if self.test else validation
+        score += f" with {self.conditions}" if any(self.conditions) else ""
         steps, seconds = self.progress.steps, self.progress.seconds
         return f"Saved {self.policy} after {steps} steps and {seconds:.0f} s: {score}"
 
@@ -73,14 +76,17 @@ def train(
 class _Run:
     def __init__(self, settings: Settings) -> None:
         self._started = time.monotonic()
-        self._settings, task = settings, find_problem(settings.task)
+        self._settings, conditions = settings, Conditions.of(settings.portable())
+        task = conditions.applied(find_problem(settings.task))
         self.folder = RunFolder(settings.out)
         threads = cpu_threads(settings)
         hardware = choose_hardware(settings)
         torch.set_num_threads(torch_threads(settings, hardware))
-        self.training = Training(
-            task, lambda count: make_worlds(task, count, threads), settings, hardware
-        )
+
+        def worlds(count: int) -> LinkedWorlds:
+            return LinkedWorlds(task, make_worlds(task, count, threads), conditions)
+
+        self.training = Training(task, worlds, settings, hardware)
         self._exporter = Exporter(settings)
         require_provider("cpu")  # exporting needs it: better to hear now than after training
         self._metrics: list[dict[str, float]] = []
@@ -126,7 +132,7 @@ class _Run:
         if settings.test_episodes and not stop.is_set():
             weights = training.best_actor.state_dict()
             test = self._exporter.test_and_write(self.folder.policy, weights, training.best_steps)
-        return Outcome(self.folder.policy, progress, test)
+        return Outcome(self.folder.policy, progress, test, Conditions.of(settings.portable()))
 
     def _good_enough(self) -> bool:
         return 0 < self._settings.stop_at <= self.training.best_success

@@ -21,6 +21,8 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.policy = self.path / "policy.onnx"
         self.checkpoint = self.path / "checkpoint.pt"
+        self.config = self.path / "config.yaml"
+        self.metrics = self.path / "metrics.csv"
 
     def require_unused(self) -> None:
         """Refuse a folder that holds anything a new run could overwrite."""
@@ -44,12 +46,12 @@ class RunFolder:
 
     def write_config(self, settings: Settings) -> None:
         """Write the file that repeats this run when given to `--config`."""
-        with atomic_write(self.path / "config.yaml") as scratch:
+        with atomic_write(self.config) as scratch:
             YAML().dump(settings.portable(), scratch)
 
     def write_metrics(self, rows: list[dict[str, float]]) -> None:
         """Write all rows anew, so that a resumed run neither loses nor doubles one."""
-        with atomic_write(self.path / "metrics.csv") as scratch, scratch.open("w", newline="") as f:
+        with atomic_write(self.metrics) as scratch, scratch.open("w", newline="") as f:
             writer = csv.DictWriter(f, list(rows[0]), lineterminator="\n")
             writer.writeheader()
             writer.writerows({key: round(value, 4) for key, value in row.items()} for row in rows)

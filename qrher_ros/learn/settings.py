@@ -23,6 +23,18 @@ class Settings:
         0.0, "End early at this validation success; 0 uses the whole budget.", ge=0, le=1
     )
 
+    # The robot's shortcomings
+    speed_limit: float = setting(0.0, "Of a Fetch's tool, in m/s; 0 sets none.", ge=0, le=10)
+    action_delay: float = setting(
+        0.0, "From an observation to its action, in seconds: a multiple of 0.04.", ge=0, le=1
+    )
+    observation_noise: float = setting(
+        0.0, "Standard deviation of a Fetch task's measured positions, in metres.", ge=0, le=0.1
+    )
+    episode_steps: int = setting(
+        0, "Steps in an episode; 0 takes the task's, lengthened for a speed limit.", ge=0, le=10_000
+    )
+
     # The machine
     device: Literal["auto", "cpu", "cuda"] = setting(
         "auto", "Where the learner runs; auto takes a GPU if there is one."
@@ -37,8 +49,20 @@ class Settings:
 
     # Collecting experience
     envs: int = setting(4, "Worlds that are simulated together.", by_task=True, ge=1, le=16_384)
+    explored_steps: int = setting(
+        0, "Steps after which a training episode is cut; 0 plays it out.", by_task=True, ge=0
+    )
+    frontier_step: float = setting(
+        0.0,
+        "Aim at most this far past the nearest goal achieved so far; 0 aims at the task's goal.",
+        by_task=True,
+        ge=0,
+    )
     noise: float = setting(
         0.4, "Standard deviation of the action noise.", by_task=True, ge=0, le=10
+    )
+    noise_spread: float = setting(
+        1.0, "Each episode's noise is divided by a factor up to this.", by_task=True, ge=1, le=1000
     )
     noise_correlation: float = setting(0.7, "Of the noise from step to step.", ge=0, lt=1)
     random_actions: float = setting(
@@ -109,7 +133,7 @@ class Settings:
     final_lr: float = setting(
         0.1, "What both steps fall to, as a share, over the budget's second half.", gt=0, le=1
     )
-    target_step: float = setting(0.05, "How far the target critic follows per update.", gt=0, le=1)
+    target_step: float = setting(0.08, "How far the target critic follows per update.", gt=0, le=1)
     average_step: float = setting(
         0.02, "How far the exported actor follows the trained one per update.", gt=0, le=1
     )
@@ -130,6 +154,10 @@ class Settings:
     test_episodes: int = setting(
         100, "Episodes in stock Gymnasium that score the final policy; 0 skips.", ge=0, le=100_000
     )
+
+    def training_steps(self, episode_steps: int) -> int:
+        """The most steps that a training episode has, where a whole one has these."""
+        return min(self.explored_steps or episode_steps, episode_steps)
 
     def portable(self) -> dict[str, Any]:
         """The settings that say how to train, without those that say where."""

@@ -35,7 +35,7 @@ class Training:
         exploration_seed, self._validation_seed = np.random.SeedSequence(settings.seed).spawn(2)
         self._rng = np.random.default_rng(exploration_seed)
 
-        self._longest_round = settings.envs * problem.episode_steps
+        self._longest_round = settings.envs * settings.training_steps(problem.episode_steps)
         self.steps = self.dropped_episodes = 0
         self._player = copy.deepcopy(self.learner.average_actor).cpu()
         self._updater = ThreadPoolExecutor(1)
@@ -56,8 +56,10 @@ class Training:
         late = max(0.0, 2 * self.steps / settings.steps - 1)
         learner.scale_learning_rates(1 - late * (1 - settings.final_lr))
         self._player.load_state_dict(learner.actor.state_dict())
+        wanted = settings.frontier_step and learner.replay.added
+        achieved = learner.replay.achieved_goals() if wanted else None
         updates = self._updater.submit(learner.learn_until, self.steps * settings.updates_per_step)
-        episodes, steps = self._rollouts.explore(self._worlds, self._player, self._rng)
+        episodes, steps = self._rollouts.explore(self._worlds, self._player, self._rng, achieved)
         updates.result()
         self.steps += steps
         if not learner.is_finite():

@@ -6,12 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import mujoco
+import numpy as np
 
 from qrher_ros.policy.options import FIRST_SEED
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.batch import usable_cores
+from qrher_ros.sim.conditions import Conditions, Link
 from qrher_ros.sim.problems import find_problem
 from qrher_ros.sim.stock import make_env
+from qrher_ros.tasks.problem import Observation
 from qrher_ros.tasks.task import Task
 
 MAX_THREADS = 4  # Gymnasium holds the GIL for part of each step, so more gain nothing
@@ -45,17 +48,29 @@ class Score(NamedTuple):
         )
 
 
+def make_referee(policy: Policy, conditions: Conditions) -> Any:
+    """The policy's stock environment, with episodes as long as the conditions ask."""
+    problem = conditions.applied(find_problem(policy.metadata.task))
+    return make_env(problem.env_id, max_episode_steps=problem.episode_steps)
+
+
 def play_episode(
-    env: Any, policy: Policy, seed: int, after_step: Callable[[], None] = lambda: None
+    env: Any,
+    policy: Policy,
+    conditions: Conditions,
+    seed: int,
+    after_step: Callable[[], None] = lambda: None,
 ) -> bool:
     """Whether the stock episode of this seed ends at its goal."""
     problem = find_problem(policy.metadata.task)
     if isinstance(problem, Task):
         # The hand's reset keeps the solver's warm start, which would tie an episode to the last.
         mujoco.mj_resetData(env.unwrapped.model, env.unwrapped.data)
+    link = Link(problem, conditions, np.random.default_rng(seed).spawn(1)[0])
     (seen, _), over = env.reset(seed=seed), False
     while not over:
-        seen, _, terminated, truncated, info = env.step(policy.act(**seen))
+        action = policy.act(*link.sense(Observation(**seen)))
+        seen, _, terminated, truncated, info = env.step(link.send(action))
         over = terminated or truncated
         after_step()
     if isinstance(problem, Task):
@@ -63,17 +78,26 @@ def play_episode(
     return bool(problem.success(seen["achieved_goal"], seen["desired_goal"]))
 
 
-def evaluate(policy: Policy, episodes: int, first_seed: int = FIRST_SEED) -> Score:
-    """Play the episodes of consecutive seeds. The score does not depend on the cores."""
+def evaluate(
+    policy: Policy,
+    episodes: int,
+    first_seed: int = FIRST_SEED,
+    conditions: Conditions | None = None,
+) -> Score:
+    """Play the episodes of consecutive seeds, by default under the conditions of training.
+
+    The score does not depend on the cores.
+    """
     seeds = range(first_seed, first_seed + episodes)
     problem = find_problem(policy.metadata.task)
+    conditions = conditions or Conditions.of(policy.metadata.settings)
     # A user's environment may not be safe to run on two threads.
     threads = min(usable_cores(), MAX_THREADS, episodes) if isinstance(problem, Task) else 1
-    envs = [make_env(problem.env_id) for _ in range(threads)]
+    envs = [make_referee(policy, conditions) for _ in range(threads)]
     waiting = iter(seeds)
 
     def play(env: Any) -> int:
-        return sum(play_episode(env, policy, seed) for seed in waiting)
+        return sum(play_episode(env, policy, conditions, seed) for seed in waiting)
 
     with ThreadPoolExecutor(len(envs)) as pool:
         try:

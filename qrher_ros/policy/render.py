@@ -10,9 +10,10 @@ import numpy as np
 
 from qrher_ros.errors import UserError, unknown
 from qrher_ros.files import atomic_write, require_new
-from qrher_ros.policy.evaluate import Score, play_episode
+from qrher_ros.policy.evaluate import Score, make_referee, play_episode
 from qrher_ros.policy.runtime import Policy
-from qrher_ros.sim.stock import make_env, make_stock
+from qrher_ros.sim.conditions import Conditions
+from qrher_ros.sim.stock import make_stock
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
@@ -30,8 +31,9 @@ def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int
     if path.suffix.lower() == ".mp4":
         importlib.import_module("imageio_ffmpeg")  # if it is missing, say so before filming
     # Drawing moves markers and recomputes the state, so it has an environment of its own.
-    env = make_env(policy.task.env_id)
     stage = _stage(policy.task, size + size % 2)  # MP4 needs even sides
+    conditions = Conditions.of(policy.metadata.settings)
+    env = make_referee(policy, conditions)
     frames: list[Array] = []
 
     def film() -> None:
@@ -39,7 +41,7 @@ def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int
         frames.append(stage.render())
 
     seeds = range(first_seed, first_seed + episodes)
-    successes = sum(play_episode(env, policy, seed, film) for seed in seeds)
+    successes = sum(play_episode(env, policy, conditions, seed, film) for seed in seeds)
     stage.close()
     with atomic_write(path) as scratch:
         imageio.imwrite(scratch, np.stack(frames), **_TIMING[path.suffix.lower()])

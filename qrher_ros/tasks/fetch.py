@@ -1,15 +1,17 @@
 """The Fetch arm: Reach, Push, Slide and PickAndPlace."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from qrher_ros.tasks import rotations
 from qrher_ros.tasks.arrays import Array, close_up, join, length
-from qrher_ros.tasks.problem import Episodes
+from qrher_ros.tasks.problem import Episodes, Observation
 from qrher_ros.tasks.task import CONTROL_PERIOD, Command, State, Task
 
 MAX_TOOL_STEP = 0.05  # m, at action 1
+TOP_SPEED = 0.65 * MAX_TOOL_STEP / CONTROL_PERIOD  # m/s: the tool covers that share of a step
 GOAL_RADIUS = 0.05  # m
 
 Mirror = tuple[tuple[int, int, int], ...]
@@ -52,6 +54,10 @@ class Fetch(Task):
         targets = (fingers + action[:, 3:]).clip(limits[:, 0], limits[:, 1])
         return Command(action[:, :3] * MAX_TOOL_STEP, targets)
 
+    @abstractmethod
+    def misread(self, true: Observation, grip_error: Array, object_error: Array) -> Observation:
+        """The observation when the two positions are measured with these errors."""
+
 
 class FetchReach(Fetch):
     """Move the gripper to a point."""
@@ -66,6 +72,10 @@ class FetchReach(Fetch):
 
     def sample_goal(self, home: State, start: State, rng: np.random.Generator) -> Array:
         return home.points + rng.uniform(-0.15, 0.15, start.points.shape)
+
+    def misread(self, true: Observation, grip_error: Array, object_error: Array) -> Observation:
+        grip = true.achieved_goal + grip_error
+        return Observation(join(grip, true.observation[..., 3:]), grip, true.desired_goal)
 
     def state_features(self, observation: Array) -> Array:
         return join(observation[..., 0:3], observation[..., 5:8])
@@ -123,6 +133,11 @@ class FetchObject(Fetch):
             state.joint_velocity[:, -2:] * CONTROL_PERIOD,
         )
         return observation, position
+
+    def misread(self, true: Observation, grip_error: Array, object_error: Array) -> Observation:
+        grip, position = true.observation[..., :3] + grip_error, true.achieved_goal + object_error
+        observation = join(grip, position, position - grip, true.observation[..., 9:])
+        return Observation(observation, position, true.desired_goal)
 
     def sample_object(self, home: State, count: int, rng: np.random.Generator) -> Array:
         offset = np.zeros((count, 2))

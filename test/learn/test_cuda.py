@@ -34,8 +34,8 @@ def test_cuda_updates_equal_the_cpus_on_the_same_batches():
     gpu.load_state_dict(cpu.state_dict())
     for _ in range(5):
         batch = cpu.sample(128)
-        cpu.update(batch, with_actor=True)
-        gpu.update(Batch(*(part.cuda() for part in batch)), with_actor=True)
+        cpu.update(batch)
+        gpu.update(Batch(*(part.cuda() for part in batch)))
     assert gpu.statistics() == pytest.approx(cpu.statistics(), rel=1e-4)
     assert_same_networks(cpu, gpu, 1e-5)
 

@@ -10,6 +10,7 @@ from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.batch import BatchedWorlds
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.catalog import find_task
 
 
@@ -42,7 +43,9 @@ def test_onnxruntime_matches_the_actor_outliers_included(name, geometry, tmp_pat
         wild = rng.random(part.shape) < np.linspace(0, 0.3, len(part))[:, None]
         part[wild] = rng.choice([-np.inf, -1e30, -1e4, -30, 0, 7, 1e6, np.inf], wild.sum())
     with torch.no_grad():
-        expected = RawActor(Features(task, settings), actor)(*map(torch.from_numpy, inputs))
+        expected = RawActor(Features(task, settings), actor, Conditions())(
+            *map(torch.from_numpy, inputs)
+        )
     action = Policy.load(tmp_path).act(*inputs)
     assert action.dtype == np.float32
     assert np.abs(action).max() <= 1

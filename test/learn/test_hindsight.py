@@ -29,7 +29,7 @@ def sample(additions, slots=10, **changes):
     settings = Settings(
         **{"geometry": False, "trivial_goal_weight": 1.0, "swapped_goals": 0.0} | changes
     )
-    replay = Replay(Point(), slots * STEPS, CPU.device)
+    replay = Replay(Point(), STEPS, slots * STEPS, CPU.device)
     for episodes in additions:
         replay.add(episodes)
     batch = HindsightSampler(Point(), replay, Features(Point(), settings), settings)(8000)
@@ -84,4 +84,12 @@ def test_nothing_is_drawn_from_past_an_early_end_and_only_a_failure_is_final():
 
 def test_a_replay_larger_than_memory_is_refused():
     with pytest.raises(UserError, match=r"replay_size needs .* GB"):
-        Replay(Point(), 10**12, CPU.device)
+        Replay(Point(), STEPS, 10**12, CPU.device)
+
+
+def test_under_a_delay_the_actions_on_their_way_come_with_each_transition():
+    now, _, batch = sample([numbered([1, 2])], action_delay=0.08)
+    for ago, action in zip((2, 1, 0), batch.action.split(6, 1), strict=True):
+        sent = now[:, 1] >= ago
+        assert (action[sent, :2] == now[sent, :2] - torch.tensor([0, ago])).all()
+        assert not action[~sent].any()

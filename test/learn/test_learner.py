@@ -6,6 +6,7 @@ import torch
 from toys import CPU, PointWorlds, final_success, point_training
 
 from qrher_ros.errors import UserError
+from qrher_ros.learn.adam import Adam
 from qrher_ros.learn.hindsight import Batch
 from qrher_ros.learn.inputs import Normaliser
 
@@ -35,17 +36,16 @@ def one_transition(learner, reward, other_goal=0.0):
     ids=["own", "accepted", "rejected", "clipped above", "clipped below"],
 )
 def test_the_critics_target_by_hand(next_return, other_goal, target):
-    learner = point_training(quantiles=2, candidates=1, gamma=0.75, kappa=100.0).learner
-    constant(learner.critic, [1.0, 1.0])
-    constant(learner.target_critic, [next_return] * 2)
-    learner.target_critic.goal_weights[0] = 1.0  # a goal's first term shifts the return
-    loss, _ = learner.critic_loss(one_transition(learner, -1.0, other_goal))
-    assert loss.item() == pytest.approx(0.5 * (1 - target) ** 2 / 2 / 100)
+    learner = point_training(quantiles=2, candidates=1, gamma=0.75).learner
+    constant(learner.teacher, [next_return] * 2)
+    learner.teacher.goal_weights[0] = 1.0  # a goal's first term shifts the return
+    targets, _ = learner.target(one_transition(learner, -1.0, other_goal))
+    assert targets[0].tolist() == pytest.approx([target] * 2)
 
 
 def test_the_actors_loss_by_hand():
     learner = point_training(quantiles=2, action_penalty=0.1, action_l2=1.0).learner
-    constant(learner.critic, [-5.0, -2.0])
+    constant(learner.judge, [-5.0, -2.0])
     with torch.no_grad():
         learner.actor.head.weight.zero_()
         learner.actor.head.bias.fill_(2.0)
@@ -60,13 +60,43 @@ def started(hardware=CPU, **changes):
 
 
 def test_the_target_follows_by_its_step_and_the_actor_waits_its_turn():
-    learner = started(target_step=0.25).learner
-    before, actor = learner.target_critic.head.weight.clone(), learner.actor.head.weight.clone()
-    learner.update(learner.sample(64), with_actor=False)
+    learner = started(target_step=0.25, actor_every=2).learner
+    before = learner.target_critic.head.weight.clone()
+    learner.update(learner.sample(128))
     expected = 0.75 * before + 0.25 * learner.critic.head.weight
     assert not torch.equal(learner.critic.head.weight, before)
     torch.testing.assert_close(learner.target_critic.head.weight, expected)
-    assert torch.equal(learner.actor.head.weight, actor)
+    learner.update(learner.sample(4 * 128))
+    assert [adam[0]["step"] for adam in learner.state_dict()["adam"]] == [1 + 2, 1 + 4]
+
+
+def test_two_lanes_learn_exactly_what_one_does():
+    states = []
+    for two_lanes in (False, True):
+        training = point_training(replace(CPU, two_lanes=two_lanes), steps=960)
+        final_success(training)
+        states.append(training.learner.state_dict())
+    assert states[0]["updates"] > 200
+    torch.testing.assert_close(*states, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_adam_equals_torchs_optimiser_and_takes_over_its_state(compiled):
+    torch.manual_seed(0)
+    theirs, ours, rows = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2), torch.randn(8, 3)
+    optimiser, adam = (
+        torch.optim.Adam(theirs.parameters(), 0.1),
+        Adam(ours, torch.tensor(0.1), compiled),
+    )
+    for step in range(5):
+        if step == 2:
+            ours.load_state_dict(theirs.state_dict())
+            adam.load_state_dict(optimiser.state_dict()["state"])
+        adam.descend(ours(rows).square().mean())
+        optimiser.zero_grad()
+        theirs(rows).square().mean().backward()
+        optimiser.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 @pytest.mark.parametrize(("mode", "tolerance"), [("compiled", 1e-4), ("bf16", 0.05)])
@@ -74,7 +104,7 @@ def test_a_faster_mode_computes_the_same_update(mode, tolerance):
     plain, fast = started().learner, started(replace(CPU, **{mode: True})).learner
     batch = plain.sample(128)
     for learner in (plain, fast) * 3:
-        learner.update(batch, with_actor=True)
+        learner.update(batch)
     assert fast.statistics() == pytest.approx(plain.statistics(), rel=tolerance)
 
 

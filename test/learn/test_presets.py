@@ -21,6 +21,12 @@ def test_the_user_overrides_the_task_which_overrides_the_declaration():
     assert settings.steps == FAST["FetchReach"]["steps"] != Settings.steps
 
 
+def test_a_speed_limit_stretches_time_unless_the_user_says_otherwise():
+    slow = resolve({"task": "FetchPush", "speed_limit": 0.25, "steps": 1000})
+    assert (slow.episode_steps, slow.steps) == (100, 1000)
+    assert slow.gamma**2 == pytest.approx(Settings.gamma, abs=1e-3)
+
+
 def test_a_small_budget_takes_fewer_worlds():
     assert resolve({"task": "HandReach", "steps": 120}).envs == 2
 

@@ -1,7 +1,12 @@
 import pytest
 import torch
 
-from qrher_ros.learn.quantiles import quantile_huber_loss, select_return, wasserstein
+from qrher_ros.learn.quantiles import (
+    quantile_huber_gradient,
+    quantile_huber_loss,
+    select_return,
+    wasserstein,
+)
 
 
 def test_loss_and_gradient_by_hand():
@@ -16,16 +21,12 @@ def test_loss_and_gradient_by_hand():
 
 
 @pytest.mark.parametrize("kappa", [0.3, 1.0, 10.0])
-def test_loss_and_gradient_equal_equation_7_written_plainly(kappa):
+def test_the_gradient_is_that_of_the_loss(kappa):
     torch.manual_seed(0)
     predicted, target = (3 * torch.randn(8, 5)).requires_grad_(), 3 * torch.randn(8, 5)
-    u = target[:, None, :] - predicted[:, :, None]
-    tau = torch.tensor([0.1, 0.3, 0.5, 0.7, 0.9])[:, None]
-    huber = torch.where(u.abs() <= kappa, u**2 / 2, kappa * (u.abs() - kappa / 2))
-    plain = ((tau - (u < 0).float()).abs() * huber / kappa).mean()
-    ours = quantile_huber_loss(predicted, target, kappa)
-    torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(loss, predicted) for loss in (ours, plain)))
+    quantile_huber_loss(predicted, target, kappa).backward()
+    gradient = quantile_huber_gradient(predicted.detach(), target, kappa)
+    torch.testing.assert_close(gradient, predicted.grad)
 
 
 def test_a_small_kappa_finds_the_quantiles_at_the_midpoints():

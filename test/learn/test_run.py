@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from threading import Event
 
+import numpy as np
 import pytest
 import torch
 
@@ -19,7 +20,10 @@ from qrher_ros.learn.presets import resolve
 from qrher_ros.learn.run import export, train
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.training import Training
+from qrher_ros.policy.evaluate import evaluate
 from qrher_ros.policy.runtime import Policy
+from qrher_ros.sim.conditions import Conditions
+from qrher_ros.tasks.fetch import TOP_SPEED
 
 KILLS = int(os.environ.get("QRHER_KILLS", "3"))
 FORMAT_1 = Path(__file__).parents[1] / "format_1"
@@ -147,6 +151,19 @@ def test_other_kinds_of_run_update_export_and_evaluate(tmp_path, given):
     assert outcome.test.episodes == 1
 
 
+def test_a_policy_for_a_slow_robot_keeps_its_limit_and_is_scored_under_its_conditions(tmp_path):
+    given = {"speed_limit": 0.1, "action_delay": 0.04, "observation_noise": 0.002}
+    sizes = {"batch_size": 128, "actor_width": 64, "critic_width": 64, "replay_size": 10_000}
+    outcome = run(tmp_path, steps=6000, validations=1, test_episodes=10, **given, **sizes)
+    policy = Policy.load(outcome.policy)
+    assert Conditions.of(policy.metadata.settings) == (0.1, 0.04, 0.002, 250)
+    wild = np.random.default_rng(0).normal(0, 3, (100, 16))
+    tool = policy.act(wild[:, :10], wild[:, 10:13], wild[:, 13:])[:, :3]
+    assert np.linalg.norm(tool, axis=1).max() * TOP_SPEED == pytest.approx(0.1)
+    assert outcome.test.rate >= 0.8
+    assert evaluate(policy, 10, conditions=Conditions(episode_steps=5)).rate <= 0.3
+
+
 def test_a_run_stopped_before_its_first_round_still_leaves_a_policy(tmp_path):
     stop = Event()
     stop.set()
@@ -181,8 +198,8 @@ def test_a_damaged_newer_or_executable_checkpoint_is_refused(unbroken, tmp_path)
     path.write_bytes((unbroken / "checkpoint.pt").read_bytes()[:-99])
     with pytest.raises(UserError, match="damaged"):
         run(tmp_path)
-    torch.save({"format_version": 2}, path)
-    with pytest.raises(UserError, match=r"format version 2.*upgrade"):
+    torch.save({"format_version": 3}, path)
+    with pytest.raises(UserError, match=r"format version 3.*upgrade"):
         run(tmp_path)
     torch.save({"format_version": 1, "settings": Payload()}, path)
     with pytest.raises(UserError, match="not a qrher checkpoint"):

@@ -1,0 +1,1 @@
+"""Many runs: planning and running them, and their tables and plots."""

@@ -1,0 +1,92 @@
+"""Reading run folders, and grouping those that differ only in their seed."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from qrher_ros.errors import UserError
+from qrher_ros.learn.presets import defaults
+from qrher_ros.learn.run_folder import RunFolder
+from qrher_ros.learn.settings import Settings
+from qrher_ros.policy.runtime import Policy
+from qrher_ros.tasks.arrays import Array
+from qrher_ros.validate import checked_values, read_yaml
+
+CURVE = ("steps", "seconds", "success")
+# These have no bearing on what is learned, or have their own place in a report.
+_UNLABELLED = {"task", "seed", "steps", "threads", "compile", "out", "resume"}
+_UNLABELLED |= {"validations", "validation_episodes", "test_episodes"}
+
+
+class Run(NamedTuple):
+    """What a report needs of a run."""
+
+    seed: int
+    curve: Array  # [validations, len(CURVE)]
+    score: float | None  # in stock Gymnasium; None until the run has ended with one
+
+
+class Group(NamedTuple):
+    """The seeds of one experiment."""
+
+    task: str
+    label: str  # the settings that are not the defaults
+    budget: int
+    runs: list[Run]
+
+    def spread(self, axis: str) -> tuple[Array, Array]:
+        """Points [n] along an axis of `CURVE`, and each run's success [runs, n] at them.
+
+        They end where the shortest run does, so that every point has all the seeds.
+        """
+        along = [run.curve[:, CURVE.index(axis)] for run in self.runs]
+        points = min(along, key=lambda values: values[-1])
+        curves = zip(along, self.runs, strict=True)
+        return points, np.array([np.interp(points, x, run.curve[:, -1]) for x, run in curves])
+
+
+def read_groups(folders: Iterable[Path]) -> list[Group]:
+    """Every run in or under the folders that has been validated at least once."""
+    found: set[Path] = set()
+    for folder in folders:
+        runs = {path.parent.resolve() for path in folder.rglob("metrics.csv")}
+        if not runs:
+            raise UserError(f"{folder} holds no run with a metrics.csv")
+        found |= runs
+    grouped = defaultdict(list)
+    for run in map(RunFolder, sorted(found)):
+        settings = Settings(**checked_values(Settings, read_yaml(run.config)))
+        key = settings.task, _label(settings), settings.steps
+        grouped[key].append(Run(settings.seed, _curve(run.metrics), _score(run)))
+    return [
+        Group(*key, sorted(runs, key=lambda run: run.seed)) for key, runs in sorted(grouped.items())
+    ]
+
+
+def _label(settings: Settings) -> str:
+    usual = asdict(Settings()) | defaults(
+        settings.task, settings.preset, False, settings.speed_limit
+    )
+    return ", ".join(
+        f"{name} {value}".lower()
+        for name, value in asdict(settings).items()
+        if name not in _UNLABELLED and value != usual[name]
+    )
+
+
+def _curve(path: Path) -> Array:
+    rows = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines())
+    try:
+        return np.stack([[float(row[name]) for name in CURVE] for row in rows])
+    except (KeyError, TypeError, ValueError):
+        raise UserError(f"{path} needs rows with numbers under {', '.join(CURVE)}") from None
+
+
+def _score(run: RunFolder) -> float | None:
+    success = Policy.load(str(run.policy)).metadata.success if run.policy.exists() else None
+    return success.rate if success and success.measured_in == "gymnasium" else None

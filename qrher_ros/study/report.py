@@ -1,0 +1,76 @@
+"""A table and learning curves from groups of runs."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+from scipy import stats  # type: ignore[import-untyped]
+
+from qrher_ros.study.groups import CURVE, Group
+
+DEFAULTS = "defaults"
+_HEADINGS = "Task", "Settings", "Steps", "Median", "Mean, 95% interval", "Each seed", "Curve"
+
+
+def write_report(groups: list[Group], out: Path) -> str:
+    """Write table.md, curves.csv and curves.png into a new folder. Returns the table."""
+    lines = [_HEADINGS, ("---",) * len(_HEADINGS), *map(_row, groups)]
+    table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    figure = _plot(groups)
+    out.mkdir()
+    (out / "table.md").write_text(table, encoding="utf-8")
+    with (out / "curves.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["task", "settings", "budget", "seed", *CURVE])
+        for task, label, budget, runs in groups:
+            writer.writerows(
+                [task, label, budget, run.seed, int(steps), round(seconds, 1), success]
+                for run in runs
+                for steps, seconds, success in run.curve.tolist()
+            )
+    figure.savefig(out / "curves.png", dpi=90)
+    return table
+
+
+def _row(group: Group) -> tuple[str, ...]:
+    scores = [run.score for run in group.runs if run.score is not None]
+    return (
+        re.sub(r"([^\w :./-])", r"\\\1", group.task),
+        group.label or DEFAULTS,
+        f"{group.budget:,}",
+        f"{np.median(scores):.3f}" if scores else "",
+        _mean(scores),
+        ", ".join("none" if run.score is None else f"{run.score:.3f}" for run in group.runs),
+        _mean(group.spread("steps")[1].mean(1).tolist()),
+    )
+
+
+def _mean(values: list[float]) -> str:
+    """With Student's 95% interval over the seeds, which one seed cannot have."""
+    if len(values) < 2:
+        return "".join(f"{value:.2f}" for value in values)
+    return f"{np.mean(values):.2f} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.2f}"
+
+
+def _plot(groups: list[Group]) -> Figure:
+    """A row for each task: the median over seeds, shaded from the worst seed to the best."""
+    tasks = list(dict.fromkeys(group.task for group in groups))
+    figure = Figure((10, 2.4 * len(tasks)), layout="constrained")
+    for task, row in zip(tasks, figure.subplots(len(tasks), 2, squeeze=False), strict=True):
+        for axes, axis in zip(row, ("steps", "seconds"), strict=True):
+            for group in (group for group in groups if group.task == task):
+                points, success = group.spread(axis)
+                label = f"{group.label or DEFAULTS} (n = {len(success)})"
+                (line,) = axes.plot(points, np.median(success, 0), ".-", label=label)
+                shade = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+                axes.fill_between(points, success.min(0), success.max(0), **shade)
+            axes.set(xlabel=axis, xlim=(0, None), ylim=(0, 1.02))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.grid(alpha=0.3)
+        row[0].set_ylabel("validation success")
+        row[0].set_title(task, loc="left", parse_math=False)
+        row[1].legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+    return figure

@@ -1,0 +1,9 @@
+# Success for a budget with each task's defaults. About three hours of one core.
+threads: 1
+test_episodes: 200
+variants:
+  - {task: [FetchReach, FetchPush], seed: [0, 1, 2, 3, 4]}
+  - {task: FetchPickAndPlace, steps: 6e4, seed: [0, 1, 2, 3, 4]}
+  - {task: FetchSlide, validations: 6, seed: [0, 1, 2]}
+  - {task: HandReach, seed: [0, 1, 2]}
+  - {task: HandManipulatePenRotate, steps: 5e5, validations: 10, seed: [0, 1, 2]}

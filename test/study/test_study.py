@@ -1,0 +1,132 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import imageio.v3 as imageio
+import numpy as np
+import pytest
+
+from qrher_ros.cli import main
+from qrher_ros.errors import UserError
+from qrher_ros.learn.presets import resolve
+from qrher_ros.study.groups import Group, Run, read_groups
+from qrher_ros.study.plan import read_study
+from qrher_ros.study.report import write_report
+
+TINY = """
+steps: 1200
+validations: 6
+validation_episodes: 1
+test_episodes: 2
+batch_size: 16
+device: cpu
+"""
+
+
+def plan(tmp_path, text):
+    (tmp_path / "study.yaml").write_text(text)
+    return read_study(tmp_path / "study.yaml")
+
+
+def test_lists_make_a_grid_and_variants_override_it(tmp_path):
+    text = "task: fetchpush\nseed: [0, 1]\nvariants:\n- {}\n- {kappa: [1, 2e0], seed: 0}"
+    assert [trial.name for trial in plan(tmp_path, text)] == [
+        "FetchPush/seed=0",
+        "FetchPush/kappa=1.0/seed=0",
+        "FetchPush/kappa=2.0/seed=0",
+        "FetchPush/seed=1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("variants: [{kapa: 1}]", r"unknown setting 'kapa' \(did you mean kappa"),
+        ("seed: [0, -1]", "seed must be a whole number"),
+        ("seed: []", "seed is an empty list"),
+        ("seed: [1, 1]", "the same run twice"),
+        ("task: [FetchPush, FetchPull]", "FetchPull"),
+        ("out: here", "sets out itself"),
+        ("variants: {kappa: 1}", "variants must be a list"),
+        (f"seed: {[*range(200)]}\nbatch_size: {[*range(1, 200)]}", "limit of 10000 runs"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_study_is_refused_before_any_run(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        plan(tmp_path, text)
+
+
+@pytest.mark.parametrize("path", (Path(__file__).parents[2] / "studies").glob("*.yaml"), ids=str)
+def test_the_projects_studies_resolve(path):
+    assert all(resolve(trial.given).test_episodes >= 200 for trial in read_study(path))
+
+
+def children(process):
+    threads = Path(f"/proc/{process.pid}/task").iterdir()
+    return [int(pid) for thread in threads for pid in (thread / "children").read_text().split()]
+
+
+def test_a_study_outlives_a_stop_a_lost_process_and_a_bad_run(tmp_path):
+    plan(tmp_path, TINY + "variants:\n- seed: [0, 1]\n- {steps: 10, seed: 2}")
+    command = [sys.executable, "-m", "qrher_ros", "study", "study.yaml", "--jobs=1"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+
+    def study(seed, disturb):
+        with subprocess.Popen(
+            command, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True
+        ) as process:
+            while not list(tmp_path.rglob(f"seed={seed}/metrics.csv")) and process.poll() is None:
+                time.sleep(0.01)
+            disturb(process)
+            errors = process.communicate()[1]
+        assert process.returncode == 1
+        return errors
+
+    errors = study(1, lambda process: process.terminate())
+    assert "2 of 3 runs are unfinished" in errors
+    next(tmp_path.rglob("seed=1/metrics.csv")).unlink()  # to see when the run writes it again
+
+    errors = study(1, lambda process: os.kill(*children(process), signal.SIGKILL))
+    assert "2 of 3 runs to do" in errors
+    assert "seed=1 ended early with status -9" in errors
+    assert errors.count("steps must be at least one episode") == 1
+    assert "1 of 3 runs are unfinished" in errors
+
+    (group,) = read_groups([tmp_path / "runs", tmp_path / "runs" / "study"])
+    assert (group.task, group.label, group.budget) == (
+        "FetchReach",
+        "device cpu, batch_size 16",
+        1200,
+    )
+    assert [(run.seed, run.curve[-1, 0]) for run in group.runs] == [(0, 1200), (1, 1200)]
+    assert {run.score for run in group.runs} <= {0, 0.5, 1}
+    main(["report", str(tmp_path / "runs"), f"--out={tmp_path / 'report'}"])
+    assert "| FetchReach | device cpu" in (tmp_path / "report" / "table.md").read_text()
+
+
+def test_a_report_by_hand(tmp_path):
+    runs = [
+        Run(0, np.array([[100, 1, 0.0], [200, 2, 0.4]]), 0.5),
+        Run(1, np.array([[100, 1, 0.2], [300, 9, 1.0]]), 0.6),
+        Run(2, np.array([[100, 1, 0.4], [200, 2, 0.8]]), 1.0),
+    ]
+    unscored = [runs[0]._replace(score=None)]
+    groups = [Group("FetchPush", "", 300, runs), Group("a|b:$x_$", "kappa 1.0", 300, unscored)]
+    # t is 4.30 for three seeds. The scores' standard error is 0.153, and the curves' 0.115.
+    assert write_report(groups, tmp_path / "out").splitlines()[2:] == [
+        "| FetchPush | defaults | 300 | 0.600 | 0.70 ± 0.66 | 0.500, 0.600, 1.000 | 0.40 ± 0.50 |",
+        r"| a\|b:\$x_\$ | kappa 1.0 | 300 |  |  | none | 0.20 |",
+    ]
+    rows = list(csv.reader((tmp_path / "out" / "curves.csv").read_text().splitlines()))
+    assert rows[4] == ["FetchPush", "", "300", "1", "300", "9.0", "1.0"]
+    assert imageio.imread(tmp_path / "out" / "curves.png").std() > 0
+
+
+def test_a_folder_without_runs_is_refused(tmp_path):
+    with pytest.raises(UserError, match="holds no run"):
+        read_groups([tmp_path])
