@@ -47,7 +47,9 @@ bench: setup
 	$(PIP) --editable '.[bench]'
 	$(BIN)/python benchmarks/physics.py
 	$(BIN)/python benchmarks/learner.py
-	$(BIN)/python benchmarks/rival.py
+	$(BIN)/python benchmarks/commands.py
+	for task in FetchPush HandManipulatePenRotate; do $(BIN)/python benchmarks/full_replay.py $$task || exit; done
+	for race in rate reach push; do $(BIN)/python benchmarks/rival.py $$race || exit; done
 
 docs: setup
 	$(BIN)/python scripts/settings_page.py > docs/settings.md

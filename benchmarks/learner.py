@@ -12,7 +12,7 @@ import torch
 from qrher_ros.learn.hardware import Hardware, choose_hardware, torch_threads
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
-from qrher_ros.sim.batch import BatchedWorlds, usable_cores
+from qrher_ros.sim.batch import BatchedWorlds
 from qrher_ros.tasks.catalog import find_task
 
 SETTINGS = Settings(
@@ -40,9 +40,9 @@ def updates_per_second(hardware: Hardware) -> float:
 def main() -> None:
     """Print a line for each mode, from the plainest to the fastest."""
     best = choose_hardware(SETTINGS)
-    torch.set_num_threads(torch_threads(SETTINGS, best, usable_cores()))
+    torch.set_num_threads(torch_threads(SETTINGS, best))
     modes = [
-        replace(best, bf16=False, compiled=False, graphed=False),
+        replace(best, bf16=False, compiled=False, graphed=False, two_lanes=False),
         replace(best, bf16=False, compiled=False),
         replace(best, compiled=False),
         best,
