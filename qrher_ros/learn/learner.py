@@ -16,6 +16,7 @@ from qrher_ros.learn.networks import Actor, Critic
 from qrher_ros.learn.quantiles import quantile_huber_gradient, quantile_huber_loss, select_return
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.arrays import join
 from qrher_ros.tasks.problem import Episodes, Problem
 
@@ -30,6 +31,7 @@ class Learner:
 
     def __init__(self, problem: Problem, settings: Settings, hardware: Hardware) -> None:
         self._problem, self._settings, self._hardware = problem, settings, hardware
+        self._conditions = Conditions.of(settings.portable())
         self.device = device = hardware.device
         self.features = features = Features(problem, settings)
         require_memory(_update_bytes(problem, settings), device, "an update of this batch_size")
@@ -73,7 +75,7 @@ class Learner:
         """The reward plus the discounted selected return, and which candidates were accepted."""
         settings = self._settings
         with self._autocast():
-            next_action = self.actor.before_tanh(batch.next_inputs).tanh()
+            next_action = self._conditions.scaled(self.actor.before_tanh(batch.next_inputs).tanh())
             actions = join(batch.action[:, self._problem.action_size :], next_action)
             returns = self.teacher(batch.next_inputs, actions, batch.initial_goals)
         selected, accepted = select_return(
@@ -93,7 +95,7 @@ class Learner:
         """Minus the mean of the critic's quantiles, plus the penalties on large actions."""
         with self._autocast():
             unbounded = self.actor.before_tanh(batch.inputs)
-            action = unbounded.tanh()
+            action = self._conditions.scaled(unbounded.tanh())
             actions = join(batch.action[:, : -self._problem.action_size], action)
             returns: Tensor = self.judge(batch.inputs, actions, batch.initial_goals[:, :1])
         return (

@@ -123,7 +123,7 @@ def defaults(task: str, preset: str, on_gpu: bool, speed_limit: float = 0.0) -> 
         "episode_steps": round(stretch * Fetch.episode_steps),
         "steps": round(stretch * usual["steps"]),
         "gamma": round(usual["gamma"] ** (1 / stretch), 4),
-        "noise_correlation": round(usual["noise_correlation"] ** (1 / stretch), 4),
+        "explored_steps": round(stretch**0.5 * Fetch.episode_steps),  # these run faster
     }
 
 

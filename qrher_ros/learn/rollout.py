@@ -7,6 +7,7 @@ from torch import Tensor
 from qrher_ros.learn.inputs import Features
 from qrher_ros.learn.networks import Actor
 from qrher_ros.learn.settings import Settings
+from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.problem import Episodes, Problem, Worlds
 
@@ -16,6 +17,7 @@ class Rollouts:
 
     def __init__(self, problem: Problem, features: Features, settings: Settings) -> None:
         self._problem, self._features, self._settings = problem, features, settings
+        self._conditions = Conditions.of(settings.portable())
 
     def explore(
         self, worlds: Worlds, actor: Actor, rng: np.random.Generator, achieved: Tensor | None
@@ -32,6 +34,8 @@ class Rollouts:
         shape = len(desired), problem.action_size
         noise, memory = rng.standard_normal(shape), settings.noise_correlation
         scale = settings.noise_spread ** -rng.random((len(desired), 1))
+        # A slow arm seldom stumbles on the object, and the critic learns from fast ones as well.
+        haste = rng.random((len(desired), 1)) if settings.speed_limit else 0.0
         actions = []
         for _ in range(steps := settings.training_steps(problem.episode_steps)):
             action = _act(
@@ -40,7 +44,8 @@ class Rollouts:
             noise = memory * noise + np.sqrt(1 - memory**2) * rng.standard_normal(shape)
             action = (action + scale * settings.noise * noise).clip(-1, 1)
             at_random = rng.random((len(desired), 1)) < scale * settings.random_actions
-            actions.append(np.where(at_random, rng.uniform(-1, 1, shape), action))
+            action = np.where(at_random, rng.uniform(-1, 1, shape), action)
+            actions.append(self._conditions.scaled(action, haste))
             seen.append(worlds.step(actions[-1]))
 
         observations, achieved_goals, _ = (np.stack(part, 1) for part in zip(*seen, strict=True))
@@ -57,7 +62,7 @@ class Rollouts:
         """The share of noise-free episodes that end at their goal."""
         seen = worlds.reset(rng)
         for _ in range(self._problem.episode_steps):
-            seen = worlds.step(_act(actor, self._features(*seen)))
+            seen = worlds.step(self._conditions.scaled(_act(actor, self._features(*seen))))
         return float(self._problem.success(seen.achieved_goal, seen.desired_goal).mean())
 
 

@@ -70,7 +70,7 @@ def play_episode(
     (seen, _), over = env.reset(seed=seed), False
     while not over:
         action = policy.act(*link.sense(Observation(**seen)))
-        seen, _, terminated, truncated, info = env.step(link.send(action))
+        seen, _, terminated, truncated, info = env.step(link.send(conditions.limited(action)))
         over = terminated or truncated
         after_step()
     if isinstance(problem, Task):

@@ -36,11 +36,6 @@ class Conditions(NamedTuple):
         """Actions that have been chosen and have not begun."""
         return round(self.action_delay / CONTROL_PERIOD)
 
-    @property
-    def top_action(self) -> float:
-        """The length of the tool's action at the speed limit."""
-        return self.speed_limit / TOP_SPEED
-
     def applied(self, problem: Problem) -> Problem:
         """The problem with episodes of this length. Refuses conditions that it cannot have."""
         if any(self) and not isinstance(problem, Task):
@@ -60,19 +55,23 @@ class Conditions(NamedTuple):
         """The action, with the tool's part shortened to the speed limit if it is over."""
         if not self.speed_limit:
             return action
-        tool = action[..., :3]
-        excess = (length(tool)[..., None] / self.top_action).clip(min=1)
-        return join(tool / excess, action[..., 3:])
+        excess = length(action[..., :3])[..., None] * (TOP_SPEED / self.speed_limit)
+        return join(action[..., :3] / excess.clip(min=1), action[..., 3:])
 
-    def scaled(self, output: Array) -> Array:
-        """The action for an actor's output, whose whole range is spent below the speed limit."""
+    def scaled(self, output: Array, haste: Array = 0.0) -> Array:
+        """The action for an actor's output, whose whole range is spent below the speed limit.
+
+        A `haste` from 0 to 1 raises that limit towards the simulator's top speed.
+        """
         if not self.speed_limit:
             return output
-        return self.limited(join(output[..., :3] * min(self.top_action, 1), output[..., 3:]))
+        share = min(self.speed_limit / TOP_SPEED, 1)
+        action = self.limited(join(output[..., :3] * share, output[..., 3:]))
+        return join(action[..., :3] / share**haste, action[..., 3:])
 
 
 class Link:
-    """What lies between a policy and its robot for one episode, or for a batch of them."""
+    """The noise and delay between a policy and its robot, for one episode or a batch."""
 
     def __init__(self, problem: Problem, conditions: Conditions, rng: np.random.Generator) -> None:
         self._problem, self._conditions, self._rng = problem, conditions, rng
@@ -88,13 +87,13 @@ class Link:
 
     def send(self, action: Array) -> Array:
         """What the robot does now. Until the first action arrives, that is the zero action."""
-        self._on_their_way.append(self._conditions.limited(action))
+        self._on_their_way.append(action)
         arrived = len(self._on_their_way) > self._conditions.delay_steps
         return self._on_their_way.popleft() if arrived else np.zeros_like(action)
 
 
 class LinkedWorlds:
-    """Implements `Worlds`: others as an actor meets them under the conditions."""
+    """Implements `Worlds`: others behind a `Link`."""
 
     def __init__(self, problem: Problem, worlds: Worlds, conditions: Conditions) -> None:
         self._problem, self._worlds, self._conditions = problem, worlds, conditions
@@ -104,7 +103,7 @@ class LinkedWorlds:
         return self._link.sense(self._worlds.reset(rng))
 
     def step(self, action: Array) -> Observation:
-        return self._link.sense(self._worlds.step(self._link.send(self._conditions.scaled(action))))
+        return self._link.sense(self._worlds.step(self._link.send(action)))
 
     def endings(self) -> Endings:
         return self._worlds.endings()

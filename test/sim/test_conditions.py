@@ -8,16 +8,11 @@ from qrher_ros.sim.problems import find_problem
 from qrher_ros.tasks.task import CONTROL_PERIOD
 
 
-def linked(name, count, **values):
-    task = find_problem(name)
-    true = BatchedWorlds(task, count, 1)
-    return LinkedWorlds(task, true, Conditions(**values)), true
-
-
 def test_the_tool_moves_at_the_speed_limit_in_any_direction():
-    worlds, _ = linked("FetchReach", 4, speed_limit=0.2)
+    worlds = BatchedWorlds(find_problem("FetchReach"), 4, 1)
     worlds.reset(np.random.default_rng(0))
     action = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 1, 0], [-1, 1, 1, 0.0]])
+    action = Conditions(speed_limit=0.2).scaled(action)
     path = np.array([worlds.step(action).achieved_goal for _ in range(12)])
     speed = np.linalg.norm(np.diff(path[3:], axis=0), axis=2) / CONTROL_PERIOD
     assert speed == pytest.approx(np.full_like(speed, 0.2), rel=0.1)
@@ -27,14 +22,16 @@ def test_only_a_fast_tool_is_slowed_and_actions_arrive_late():
     conditions = Conditions(speed_limit=0.40625, action_delay=0.08)  # half of the top speed
     link = Link(find_problem("FetchPush"), conditions, np.random.default_rng(0))
     sent = [[0.6, 0.8, 0, 1], [0.1, 0, 0, -1], [0, 0, 0, 0], [0, 0, 0, 0]]
-    done = [link.send(np.array(action, dtype=float)) for action in sent]
+    done = [link.send(conditions.limited(np.array(action, dtype=float))) for action in sent]
     expected = [[0, 0, 0, 0], [0, 0, 0, 0], [0.3, 0.4, 0, 1], [0.1, 0, 0, -1]]
     np.testing.assert_allclose(done, expected)
 
 
 def test_noise_reaches_every_part_that_holds_a_position():
-    worlds, true = linked("FetchPush", 100, observation_noise=0.002)
-    seen = worlds.reset(np.random.default_rng(0))
+    true = BatchedWorlds(find_problem("FetchPush"), 100, 1)
+    seen = LinkedWorlds(true.task, true, Conditions(observation_noise=0.002)).reset(
+        np.random.default_rng(0)
+    )
     error = seen.observation - true.observe().observation
     assert error[:, :6].std() == pytest.approx(0.002, rel=0.1)
     np.testing.assert_allclose(error[:, 6:9], error[:, 3:6] - error[:, :3], atol=1e-12)
