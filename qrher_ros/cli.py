@@ -121,7 +121,8 @@ def _export(run: str, given: dict[str, Any]) -> None:
 
 
 def _inspect(model: str, given: dict[str, Any]) -> None:
-    print(Policy.load(model).metadata.model_dump_json(exclude={"reference"}, indent=2))
+    bulky: Any = {"reference": True, "critic": {"onnx"}}
+    print(Policy.load(model).metadata.model_dump_json(exclude=bulky, indent=2))
 
 
 def _render(model: str, given: dict[str, Any]) -> None:

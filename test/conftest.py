@@ -16,7 +16,7 @@ def untrained(tmp_path_factory):
     """Makes the policy file of a task from an actor with random weights."""
     # Imported here, so that the server's tests also run on a robot's computer, without torch.
     torch = pytest.importorskip("torch")
-    from qrher_ros.learn.export import Exporter
+    from qrher_ros.learn.export import Exporter, Trained
     from qrher_ros.learn.inputs import Features
     from qrher_ros.learn.networks import Actor
     from qrher_ros.learn.settings import Settings
@@ -30,7 +30,7 @@ def untrained(tmp_path_factory):
             task, settings = find_task(name), Settings(task=name)
             torch.manual_seed(0)
             actor = Actor(Features(task, settings).size, task.action_size, settings)
-            Exporter(settings).write(path, actor.state_dict(), 0, None)
+            Exporter(settings).write(path, Trained(actor.state_dict(), None, 0), None)
         return path
 
     return make

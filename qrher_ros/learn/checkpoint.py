@@ -7,8 +7,9 @@ import torch
 
 from qrher_ros.errors import UserError
 from qrher_ros.files import atomic_write
+from qrher_ros.learn.networks import critic_weights
 
-FORMAT_VERSION = 2  # version 1 lacks some settings, whose defaults in `Settings` switch them off
+FORMAT_VERSION = 2
 
 
 class Checkpoint(NamedTuple):
@@ -42,4 +43,8 @@ class Checkpoint(NamedTuple):
                 f"{path} has format version {version}, and this release reads up to version"
                 f" {FORMAT_VERSION}; upgrade qrher_ros"
             )
+        if version == 1:
+            # It kept no critic with its best actor. The settings that it lacks default to off.
+            training = content["training"]
+            training["best_critic"] = critic_weights(training["learner"]["networks"])
         return cls(**content)

@@ -1,9 +1,12 @@
-"""Writing an actor, with its features and normaliser, as one self-describing ONNX file."""
+"""Writing an actor, with its features, normaliser and critic, as one self-describing ONNX file."""
 
+import base64
 import io
 import warnings
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -12,15 +15,15 @@ from torch import Tensor, nn
 
 import qrher_ros
 from qrher_ros.files import atomic_write
-from qrher_ros.learn.inputs import Features
-from qrher_ros.learn.networks import Actor
+from qrher_ros.learn.inputs import Features, Normaliser
+from qrher_ros.learn.networks import Actor, Critic
 from qrher_ros.learn.settings import Settings
 from qrher_ros.policy.evaluate import Score, evaluate
-from qrher_ros.policy.metadata import OUTPUT_NAME, Metadata, Success
+from qrher_ros.policy.metadata import CRITIC_OUTPUT, OUTPUT_NAME, CriticGraph, Metadata, Success
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.conditions import Conditions
 from qrher_ros.sim.problems import find_problem, make_worlds
-from qrher_ros.tasks.problem import Observation
+from qrher_ros.tasks.problem import Observation, Problem
 from qrher_ros.tasks.task import CONTROL_PERIOD, Task
 
 OPSET = 17
@@ -42,42 +45,67 @@ class RawActor(nn.Module):
         return action.clamp(-1, 1)  # onnxruntime's tanh can pass 1 by a rounding error
 
 
+class RawCritic(nn.Module):
+    """A critic that takes Gymnasium's raw values and an action. It loads `critic_weights`."""
+
+    def __init__(self, problem: Problem, features: Features, settings: Settings) -> None:
+        super().__init__()
+        self._features, self._delay = features, Conditions.of(settings.portable()).delay_steps
+        self.normaliser, self.goal_normaliser = map(Normaliser, (features.size, problem.goal_size))
+        self.critic = Critic(features.size, problem.action_size, problem.goal_size, settings)
+
+    def forward(
+        self, observation: Tensor, achieved: Tensor, goal: Tensor, action: Tensor
+    ) -> Tensor:
+        inputs = self.normaliser(self._features(observation, achieved, goal))
+        # Actions on their way are not known here, and are taken to be like this one.
+        actions = action.repeat(1, 1 + self._delay)
+        returns: Tensor = self.critic(inputs, actions, self.goal_normaliser(goal)[:, None])[:, 0]
+        return returns
+
+
+class Trained(NamedTuple):
+    """The weights to export, and the steps that it took to learn them."""
+
+    actor: dict[str, Tensor]
+    critic: dict[str, Tensor] | None
+    steps: int
+
+
 class Exporter:
     """Exports the actors of one run."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._task = settings, find_problem(settings.task)
+        self._settings, self._conditions = settings, Conditions.of(settings.portable())
+        self._task = self._conditions.applied(find_problem(settings.task))
         self._features = Features(self._task, settings)
         worlds, rng = make_worlds(self._task, REFERENCE_ROWS, 1), np.random.default_rng(0)
         worlds.reset(rng)
         moving = worlds.step(rng.uniform(-1, 1, (REFERENCE_ROWS, self._task.action_size)))
         self._reference = tuple(torch.from_numpy(part).float() for part in moving)
 
-    def write(
-        self, path: Path, weights: dict[str, Tensor], steps: int, success: Success | None
-    ) -> None:
-        """Replace `path` with the policy of these actor weights."""
-        content = self._serialise(weights, steps, success)
+    def write(self, path: Path, trained: Trained, success: Success | None) -> None:
+        """Replace `path` with the policy of these weights."""
+        content = self._serialise(trained, success)
         Policy(content, name="the exported policy")  # a file that would not load is not written
         with atomic_write(path) as scratch:
             scratch.write_bytes(content)
 
-    def test_and_write(self, path: Path, weights: dict[str, Tensor], steps: int) -> Score:
+    def test_and_write(self, path: Path, trained: Trained) -> Score:
         """Like `write`, with the success that the ONNX graph itself has in stock Gymnasium."""
-        policy = Policy(self._serialise(weights, steps, None), name="the exported policy")
+        policy = Policy(self._serialise(trained, None), name="the exported policy")
         score = evaluate(policy, self._settings.test_episodes)
         success = Success(rate=score.rate, episodes=score.episodes, measured_in="gymnasium")
-        self.write(path, weights, steps, success)
+        self.write(path, trained, success)
         return score
 
-    def _serialise(self, weights: dict[str, Tensor], steps: int, success: Success | None) -> bytes:
+    def _serialise(self, trained: Trained, success: Success | None) -> bytes:
         task = self._task
         robot = task if isinstance(task, Task) else None
         with torch.random.fork_rng(devices=[]):  # exporting must not alter a run's random draws
             actor = Actor(self._features.size, task.action_size, self._settings)
-        actor.load_state_dict(weights)
-        conditions = Conditions.of(self._settings.portable())
-        graph = RawActor(self._features, actor, conditions).requires_grad_(False)
+        actor.load_state_dict(trained.actor)
+        graph = RawActor(self._features, actor, self._conditions).requires_grad_(False)
         names = (*Observation._fields, OUTPUT_NAME)
         reference = (*self._reference, graph(*self._reference))
         metadata = Metadata(
@@ -88,18 +116,33 @@ class Exporter:
             control_period=CONTROL_PERIOD if robot else None,
             versions={"qrher_ros": qrher_ros.__version__} | {n: version(n) for n in _LIBRARIES},
             settings=self._settings.portable(),
-            trained_steps=steps,
+            trained_steps=trained.steps,
             success=success,
             reference={name: rows.tolist() for name, rows in zip(names, reference, strict=True)},
+            critic=self._critic(trained.critic, names, reference) if trained.critic else None,
         )
-        model = _trace(graph, self._reference)
-        model.ir_version = IR_VERSION
+        model = _trace(graph, Observation._fields, self._reference, OUTPUT_NAME)
         onnx.helper.set_model_props(model, metadata.to_properties())
         content: bytes = model.SerializeToString()
         return content
 
+    def _critic(
+        self, weights: dict[str, Tensor], names: Sequence[str], example: tuple[Tensor, ...]
+    ) -> CriticGraph:
+        with torch.random.fork_rng(devices=[]):
+            graph = RawCritic(self._task, self._features, self._settings).requires_grad_(False)
+        graph.load_state_dict(weights)
+        content = _trace(graph, names, example, CRITIC_OUTPUT).SerializeToString()
+        return CriticGraph(
+            gamma=self._settings.gamma,
+            episode_steps=self._task.episode_steps,
+            onnx=base64.b64encode(content).decode(),
+        )
 
-def _trace(graph: RawActor, example: tuple[Tensor, ...]) -> onnx.ModelProto:
+
+def _trace(
+    graph: nn.Module, inputs: Sequence[str], example: tuple[Tensor, ...], output: str
+) -> onnx.ModelProto:
     # The tracing exporter takes a tenth of a second where the default one takes several,
     # and a run exports each time its policy improves.
     buffer = io.BytesIO()
@@ -109,9 +152,9 @@ def _trace(graph: RawActor, example: tuple[Tensor, ...]) -> onnx.ModelProto:
             graph,
             example,
             buffer,  # type: ignore[arg-type]
-            input_names=list(Observation._fields),
-            output_names=[OUTPUT_NAME],
-            dynamic_axes={name: {0: "batch"} for name in (*Observation._fields, OUTPUT_NAME)},
+            input_names=list(inputs),
+            output_names=[output],
+            dynamic_axes={name: {0: "batch"} for name in (*inputs, output)},
             opset_version=OPSET,
             dynamo=False,
         )
@@ -120,6 +163,7 @@ def _trace(graph: RawActor, example: tuple[Tensor, ...]) -> onnx.ModelProto:
     del model.graph.input[:]
     model.graph.input.extend(
         onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", rows.shape[1]])
-        for name, rows in zip(Observation._fields, example, strict=True)
+        for name, rows in zip(inputs, example, strict=True)
     )
+    model.ir_version = IR_VERSION
     return model

@@ -171,12 +171,16 @@ class Learner:
         tensors = self._statistics, *self.actor.parameters(), *self.critic.parameters()
         return bool(torch.stack([tensor.sum() for tensor in tensors]).isfinite().all())
 
+    def network_states(self) -> dict[str, dict[str, Tensor]]:
+        """The weights of each network."""
+        return {name: network.state_dict() for name, network in self._networks().items()}
+
     def state_dict(self) -> dict[str, Any]:
         """Everything that has been learned or stored."""
         return {
             "updates": self.updates,
             "statistics": self._statistics,
-            "networks": {name: net.state_dict() for name, net in self._networks().items()},
+            "networks": self.network_states(),
             "adam": [adam.state_dict() for adam in self._adams],
             "replay": self.replay.state_dict(),
         }

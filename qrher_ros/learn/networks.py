@@ -68,3 +68,11 @@ class Critic(nn.Module):
 
     def _goal_terms(self, initial_goals: Tensor) -> Tensor:
         return initial_goals @ self.goal_weights
+
+
+def critic_weights(networks: dict[str, dict[str, Tensor]]) -> dict[str, Tensor]:
+    """From a learner's network states, a copy of the target critic and its normalisers."""
+    weights = {name: w for name, w in networks["actor"].items() if name.startswith("normaliser.")}
+    for prefix, part in (("critic", "target_critic"), ("goal_normaliser", "goal_normaliser")):
+        weights |= {f"{prefix}.{name}": weight for name, weight in networks[part].items()}
+    return {name: weight.to("cpu", copy=True) for name, weight in weights.items()}

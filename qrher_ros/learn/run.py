@@ -13,8 +13,9 @@ import torch
 from tensorboardX import SummaryWriter
 
 from qrher_ros.learn.checkpoint import Checkpoint
-from qrher_ros.learn.export import Exporter
+from qrher_ros.learn.export import Exporter, Trained
 from qrher_ros.learn.hardware import choose_hardware, cpu_threads, torch_threads
+from qrher_ros.learn.networks import critic_weights
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
@@ -130,8 +131,7 @@ class _Run:
         report(progress)
         test = None
         if settings.test_episodes and not stop.is_set():
-            weights = training.best_actor.state_dict()
-            test = self._exporter.test_and_write(self.folder.policy, weights, training.best_steps)
+            test = self._exporter.test_and_write(self.folder.policy, self._best())
         return Outcome(self.folder.policy, progress, test, Conditions.of(settings.portable()))
 
     def _good_enough(self) -> bool:
@@ -160,8 +160,11 @@ class _Run:
         self.folder.write_metrics(self._metrics)
         episodes = self._settings.validation_episodes
         success = Success(rate=training.best_success, episodes=episodes, measured_in="validation")
-        weights = training.best_actor.state_dict()
-        self._exporter.write(self.folder.policy, weights, training.best_steps, success)
+        self._exporter.write(self.folder.policy, self._best(), success)
+
+    def _best(self) -> Trained:
+        training = self.training
+        return Trained(training.best_actor.state_dict(), training.best_critic, training.best_steps)
 
     def _checkpoint(self) -> None:
         began = time.monotonic()
@@ -188,11 +191,12 @@ def export(folder: RunFolder, path: Path, latest: bool, test_episodes: int) -> S
     """Write a policy from a run's checkpoint: its best actor, or its latest."""
     saved = Checkpoint.load(folder.checkpoint)
     state = saved.training
-    weights, steps = state["best_actor"], state["best_steps"]
+    trained = Trained(state["best_actor"], state["best_critic"], state["best_steps"])
     if latest or not saved.metrics:
-        weights, steps = state["learner"]["networks"]["average_actor"], state["steps"]
+        networks = state["learner"]["networks"]
+        trained = Trained(networks["average_actor"], critic_weights(networks), state["steps"])
     exporter = Exporter(replace(Settings(**saved.settings), test_episodes=test_episodes))
     if test_episodes:
-        return exporter.test_and_write(path, weights, steps)
-    exporter.write(path, weights, steps, None)
+        return exporter.test_and_write(path, trained)
+    exporter.write(path, trained, None)
     return None

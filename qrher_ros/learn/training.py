@@ -11,6 +11,7 @@ import torch
 from qrher_ros.errors import UserError
 from qrher_ros.learn.hardware import Hardware
 from qrher_ros.learn.learner import Learner
+from qrher_ros.learn.networks import critic_weights
 from qrher_ros.learn.rollout import Rollouts
 from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.problem import Problem, Worlds
@@ -40,6 +41,7 @@ class Training:
         self._player = copy.deepcopy(self.learner.average_actor).cpu()
         self._updater = ThreadPoolExecutor(1)
         self.best_actor = copy.deepcopy(self._player)
+        self.best_critic = critic_weights(self.learner.network_states())
         self.best_success, self.best_steps = -1.0, 0
 
     @property
@@ -78,6 +80,7 @@ class Training:
         if success >= self.best_success:
             self.best_success, self.best_steps = success, self.steps
             self.best_actor.load_state_dict(self._player.state_dict())
+            self.best_critic = critic_weights(self.learner.network_states())
         return success
 
     def state_dict(self) -> dict[str, Any]:
@@ -87,6 +90,7 @@ class Training:
             "steps": self.steps,
             "dropped_episodes": self.dropped_episodes,
             "best_actor": self.best_actor.state_dict(),
+            "best_critic": self.best_critic,
             "best_success": self.best_success,
             "best_steps": self.best_steps,
             "learner": self.learner.state_dict(),
@@ -99,6 +103,7 @@ class Training:
         """The inverse of `state_dict`."""
         self.steps, self.dropped_episodes = state["steps"], state["dropped_episodes"]
         self.best_actor.load_state_dict(state["best_actor"])
+        self.best_critic = {name: w.clone() for name, w in state["best_critic"].items()}
         self.best_success, self.best_steps = state["best_success"], state["best_steps"]
         self.learner.load_state_dict(state["learner"])
         self._rng.bit_generator.state = state["numpy_rng"]

@@ -11,6 +11,7 @@ from qrher_ros.errors import UserError
 FORMAT_VERSION = 1
 KEY_PREFIX = "qrher."
 OUTPUT_NAME = "action"
+CRITIC_OUTPUT = "returns"
 
 
 class Success(pydantic.BaseModel):
@@ -20,6 +21,14 @@ class Success(pydantic.BaseModel):
     episodes: int
     # "validation" chose this policy among others, so it flatters; "gymnasium" chose nothing.
     measured_in: Literal["gymnasium", "validation"]
+
+
+class CriticGraph(pydantic.BaseModel):
+    """The critic, and what is needed to read its returns as steps."""
+
+    gamma: float = pydantic.Field(gt=0, lt=1)
+    episode_steps: int = pydantic.Field(gt=0)
+    onnx: str  # base64
 
 
 class Metadata(pydantic.BaseModel):
@@ -36,6 +45,7 @@ class Metadata(pydantic.BaseModel):
     trained_steps: int
     success: Success | None
     reference: dict[str, list[list[float]]]
+    critic: CriticGraph | None = None
 
     def to_properties(self) -> dict[str, str]:
         """The entries of the ONNX file's `metadata_props`."""

@@ -26,7 +26,7 @@ class Policy:
         """`content` is the ONNX file's; `name` is for error messages."""
         onnxruntime = require_provider(provider)
         try:
-            self._session = _open_session(onnxruntime, content, provider)
+            self._session = open_session(onnxruntime, content, provider)
             properties = self._session.get_modelmeta().custom_metadata_map
             self.metadata = Metadata.from_properties(properties)
             self._check_references()
@@ -111,7 +111,8 @@ def require_provider(provider: str) -> Any:
     return onnxruntime
 
 
-def _open_session(onnxruntime: Any, content: bytes, provider: str) -> Any:
+def open_session(onnxruntime: Any, content: bytes, provider: str) -> Any:
+    """A session of one thread for an ONNX file's content."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # a pool costs more than so small a network does
     options.log_severity_level = 4  # failures are raised, and need not be printed too

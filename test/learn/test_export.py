@@ -4,10 +4,12 @@ import pytest
 import torch
 from toys import CPU
 
-from qrher_ros.learn.export import Exporter, RawActor
+from qrher_ros.learn.export import Exporter, RawActor, Trained
 from qrher_ros.learn.inputs import Features
+from qrher_ros.learn.networks import critic_weights
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
+from qrher_ros.policy.forecast import Forecaster
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.batch import BatchedWorlds
 from qrher_ros.sim.conditions import Conditions
@@ -34,7 +36,8 @@ def test_onnxruntime_matches_the_actor_outliers_included(name, geometry, tmp_pat
     for _ in range(3):
         training.play_round()
     actor = training.learner.actor
-    Exporter(settings).write(tmp_path / "policy.onnx", actor.state_dict(), 0, None)
+    trained = Trained(actor.state_dict(), critic_weights(training.learner.network_states()), 0)
+    Exporter(settings).write(tmp_path / "policy.onnx", trained, None)
 
     stored = training.learner.replay.episodes
     real = stored.observation[0], stored.achieved_goal[0], stored.achieved_goal[1]
@@ -50,6 +53,12 @@ def test_onnxruntime_matches_the_actor_outliers_included(name, geometry, tmp_pat
     assert action.dtype == np.float32
     assert np.abs(action).max() <= 1
     np.testing.assert_allclose(action, expected, rtol=0, atol=1e-5, equal_nan=False)
+
+    learner, chosen = training.learner, torch.from_numpy(action[: len(real[0])])
+    features = actor.normaliser(learner.features(*real))
+    returns = learner.target_critic(features, chosen, learner._goal_normaliser(real[2])[:, None])
+    exported = Forecaster(Policy.load(tmp_path)).returns([r.numpy() for r in real], chosen.numpy())
+    np.testing.assert_allclose(exported, returns[:, 0].sort().values, rtol=0, atol=1e-3)
 
 
 def test_the_file_is_alone_valid_and_describes_itself(untrained):

@@ -21,12 +21,12 @@ from qrher_ros.learn.run import export, train
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.training import Training
 from qrher_ros.policy.evaluate import evaluate
+from qrher_ros.policy.forecast import Forecaster
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.fetch import TOP_SPEED
 
 KILLS = int(os.environ.get("QRHER_KILLS", "3"))
-FORMAT_1 = Path(__file__).parents[1] / "format_1"
 # A validation after every round, so that much of the time goes to writing; and replay wraps.
 SMALL = {
     "device": "cpu",
@@ -207,14 +207,18 @@ def test_a_damaged_newer_or_executable_checkpoint_is_refused(unbroken, tmp_path)
     assert not (tmp_path / "executed").exists()
 
 
-def test_files_of_format_1_still_open_export_and_extend(tmp_path):
-    """The files in test/format_1 stand for users' own. Never write them anew."""
-    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_each_format_still_open_export_and_extend(tmp_path, version):
+    """The files in test/format_* stand for users' own. Never write them anew."""
+    folder = shutil.copytree(Path(__file__).parents[1] / f"format_{version}", tmp_path / "run")
     stored = Policy.load(folder).metadata
     export(RunFolder(folder), tmp_path / "again.onnx", latest=False, test_episodes=0)
     *inputs, action = stored.reference.values()
     again = Policy.load(tmp_path / "again.onnx").act(*inputs)
     torch.testing.assert_close(again.tolist(), action, rtol=0, atol=1e-5)
+    assert (Forecaster(Policy.load(tmp_path / "again.onnx"))(inputs, action).expected > 0).all()
+    with pytest.raises(UserError, match=r"with action_delay 0\.0, not"):
+        resolve({"out": str(folder), "resume": True, "action_delay": 0.04})
 
     outcome = train(resolve({"out": str(folder), "resume": True, "steps": 400}))
     assert (outcome.progress.steps, outcome.progress.updates) == (400, 160)
