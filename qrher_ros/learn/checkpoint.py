@@ -7,8 +7,9 @@ import torch
 
 from qrher_ros.errors import UserError
 from qrher_ros.files import atomic_write
+from qrher_ros.learn.networks import critic_weights
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Checkpoint(NamedTuple):
@@ -37,9 +38,13 @@ class Checkpoint(NamedTuple):
             version = content.pop("format_version")
         except Exception:  # damage can surface as almost any error
             raise UserError(f"{path} is damaged, or is not a qrher checkpoint") from None
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise UserError(
-                f"{path} has format version {version}, and this release reads version"
+                f"{path} has format version {version}, and this release reads up to version"
                 f" {FORMAT_VERSION}; upgrade qrher_ros"
             )
+        if version == 1:
+            # It kept no critic with its best actor. The settings that it lacks default to off.
+            training = content["training"]
+            training["best_critic"] = critic_weights(training["learner"]["networks"])
         return cls(**content)

@@ -1,10 +1,13 @@
 """The actor and the quantile critic."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
 from qrher_ros.learn.inputs import Normaliser
 from qrher_ros.learn.settings import Settings
+from qrher_ros.sim.conditions import Conditions
 
 
 def _hidden_layers(inputs: int, width: int, depth: int, layer_norm: bool) -> nn.Sequential:
@@ -17,11 +20,10 @@ def _hidden_layers(inputs: int, width: int, depth: int, layer_norm: bool) -> nn.
     return layers
 
 
-def _in_fp32(head: nn.Module, hidden: Tensor) -> Tensor:
+def _in_fp32(head: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:
     """Apply a last layer outside autocast: bf16 cannot tell neighbouring values apart."""
     with torch.autocast(hidden.device.type, enabled=False):
-        output: Tensor = head(hidden.float())
-    return output
+        return head(hidden.float())
 
 
 class Actor(nn.Module):
@@ -49,6 +51,7 @@ class Critic(nn.Module):
 
     def __init__(self, inputs: int, actions: int, goals: int, settings: Settings) -> None:
         super().__init__()
+        actions *= 1 + Conditions.of(settings.portable()).delay_steps
         self.hidden = _hidden_layers(
             inputs + actions, settings.critic_width, settings.depth, settings.layer_norm
         )
@@ -61,4 +64,15 @@ class Critic(nn.Module):
         """Quantiles [batch, k, N] for standardised initial goals [batch, k, goal size]."""
         hidden = self.hidden(torch.cat([standardised, action], -1))
         shared, gain = _in_fp32(self.head, hidden)[:, None].chunk(2, -1)
-        return shared + gain * (initial_goals[..., None] * self.goal_weights).sum(-2)
+        return torch.addcmul(shared, gain, _in_fp32(self._goal_terms, initial_goals))
+
+    def _goal_terms(self, initial_goals: Tensor) -> Tensor:
+        return initial_goals @ self.goal_weights
+
+
+def critic_weights(networks: dict[str, dict[str, Tensor]]) -> dict[str, Tensor]:
+    """From a learner's network states, a copy of the target critic and its normalisers."""
+    weights = {name: w for name, w in networks["actor"].items() if name.startswith("normaliser.")}
+    for prefix, part in (("critic", "target_critic"), ("goal_normaliser", "goal_normaliser")):
+        weights |= {f"{prefix}.{name}": weight for name, weight in networks[part].items()}
+    return {name: weight.to("cpu", copy=True) for name, weight in weights.items()}

@@ -13,15 +13,16 @@ import torch
 from tensorboardX import SummaryWriter
 
 from qrher_ros.learn.checkpoint import Checkpoint
-from qrher_ros.learn.export import Exporter
-from qrher_ros.learn.hardware import choose_hardware, torch_threads
+from qrher_ros.learn.export import Exporter, Trained
+from qrher_ros.learn.hardware import choose_hardware, cpu_threads, torch_threads
+from qrher_ros.learn.networks import critic_weights
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
 from qrher_ros.policy.evaluate import Score
 from qrher_ros.policy.metadata import Success
 from qrher_ros.policy.runtime import require_provider
-from qrher_ros.sim.batch import usable_cores
+from qrher_ros.sim.conditions import Conditions, LinkedWorlds
 from qrher_ros.sim.problems import find_problem, make_worlds
 
 log = logging.getLogger(__name__)
@@ -47,10 +48,12 @@ class Outcome(NamedTuple):
     policy: Path
     progress: Progress
     test: Score | None  # in stock Gymnasium; None if the run was stopped or has no test episodes
+    conditions: Conditions  # of both scores
 
     def __str__(self) -> str:
         validation = f"validation success {self.progress.best_success:.2f}"
         score = f"{self.test} in Gymnasium" if self.test else validation
+        score += f" with {self.conditions}" if any(self.conditions) else ""
         steps, seconds = self.progress.steps, self.progress.seconds
         return f"Saved {self.policy} after {steps} steps and {seconds:.0f} s: {score}"
 
@@ -74,14 +77,17 @@ def train(
 class _Run:
     def __init__(self, settings: Settings) -> None:
         self._started = time.monotonic()
-        self._settings, task = settings, find_problem(settings.task)
+        self._settings, conditions = settings, Conditions.of(settings.portable())
+        task = conditions.applied(find_problem(settings.task))
         self.folder = RunFolder(settings.out)
-        threads = settings.threads or usable_cores()
+        threads = cpu_threads(settings)
         hardware = choose_hardware(settings)
-        torch.set_num_threads(torch_threads(settings, hardware, threads))
-        self.training = Training(
-            task, lambda count: make_worlds(task, count, threads), settings, hardware
-        )
+        torch.set_num_threads(torch_threads(settings, hardware))
+
+        def worlds(count: int) -> LinkedWorlds:
+            return LinkedWorlds(task, make_worlds(task, count, threads), conditions)
+
+        self.training = Training(task, worlds, settings, hardware)
         self._exporter = Exporter(settings)
         require_provider("cpu")  # exporting needs it: better to hear now than after training
         self._metrics: list[dict[str, float]] = []
@@ -125,9 +131,8 @@ class _Run:
         report(progress)
         test = None
         if settings.test_episodes and not stop.is_set():
-            weights = training.best_actor.state_dict()
-            test = self._exporter.test_and_write(self.folder.policy, weights, training.best_steps)
-        return Outcome(self.folder.policy, progress, test)
+            test = self._exporter.test_and_write(self.folder.policy, self._best())
+        return Outcome(self.folder.policy, progress, test, Conditions.of(settings.portable()))
 
     def _good_enough(self) -> bool:
         return 0 < self._settings.stop_at <= self.training.best_success
@@ -155,8 +160,11 @@ class _Run:
         self.folder.write_metrics(self._metrics)
         episodes = self._settings.validation_episodes
         success = Success(rate=training.best_success, episodes=episodes, measured_in="validation")
-        weights = training.best_actor.state_dict()
-        self._exporter.write(self.folder.policy, weights, training.best_steps, success)
+        self._exporter.write(self.folder.policy, self._best(), success)
+
+    def _best(self) -> Trained:
+        training = self.training
+        return Trained(training.best_actor.state_dict(), training.best_critic, training.best_steps)
 
     def _checkpoint(self) -> None:
         began = time.monotonic()
@@ -183,11 +191,12 @@ def export(folder: RunFolder, path: Path, latest: bool, test_episodes: int) -> S
     """Write a policy from a run's checkpoint: its best actor, or its latest."""
     saved = Checkpoint.load(folder.checkpoint)
     state = saved.training
-    weights, steps = state["best_actor"], state["best_steps"]
+    trained = Trained(state["best_actor"], state["best_critic"], state["best_steps"])
     if latest or not saved.metrics:
-        weights, steps = state["learner"]["networks"]["average_actor"], state["steps"]
+        networks = state["learner"]["networks"]
+        trained = Trained(networks["average_actor"], critic_weights(networks), state["steps"])
     exporter = Exporter(replace(Settings(**saved.settings), test_episodes=test_episodes))
     if test_episodes:
-        return exporter.test_and_write(path, weights, steps)
-    exporter.write(path, weights, steps, None)
+        return exporter.test_and_write(path, trained)
+    exporter.write(path, trained, None)
     return None

@@ -11,6 +11,7 @@ import torch
 from qrher_ros.errors import UserError
 from qrher_ros.learn.hardware import Hardware
 from qrher_ros.learn.learner import Learner
+from qrher_ros.learn.networks import critic_weights
 from qrher_ros.learn.rollout import Rollouts
 from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.problem import Problem, Worlds
@@ -35,11 +36,12 @@ class Training:
         exploration_seed, self._validation_seed = np.random.SeedSequence(settings.seed).spawn(2)
         self._rng = np.random.default_rng(exploration_seed)
 
-        self._longest_round = settings.envs * problem.episode_steps
+        self._longest_round = settings.envs * settings.training_steps(problem.episode_steps)
         self.steps = self.dropped_episodes = 0
         self._player = copy.deepcopy(self.learner.average_actor).cpu()
         self._updater = ThreadPoolExecutor(1)
         self.best_actor = copy.deepcopy(self._player)
+        self.best_critic = critic_weights(self.learner.network_states())
         self.best_success, self.best_steps = -1.0, 0
 
     @property
@@ -56,8 +58,10 @@ class Training:
         late = max(0.0, 2 * self.steps / settings.steps - 1)
         learner.scale_learning_rates(1 - late * (1 - settings.final_lr))
         self._player.load_state_dict(learner.actor.state_dict())
+        wanted = settings.frontier_step and learner.replay.added
+        achieved = learner.replay.achieved_goals() if wanted else None
         updates = self._updater.submit(learner.learn_until, self.steps * settings.updates_per_step)
-        episodes, steps = self._rollouts.explore(self._worlds, self._player, self._rng)
+        episodes, steps = self._rollouts.explore(self._worlds, self._player, self._rng, achieved)
         updates.result()
         self.steps += steps
         if not learner.is_finite():
@@ -76,6 +80,7 @@ class Training:
         if success >= self.best_success:
             self.best_success, self.best_steps = success, self.steps
             self.best_actor.load_state_dict(self._player.state_dict())
+            self.best_critic = critic_weights(self.learner.network_states())
         return success
 
     def state_dict(self) -> dict[str, Any]:
@@ -85,6 +90,7 @@ class Training:
             "steps": self.steps,
             "dropped_episodes": self.dropped_episodes,
             "best_actor": self.best_actor.state_dict(),
+            "best_critic": self.best_critic,
             "best_success": self.best_success,
             "best_steps": self.best_steps,
             "learner": self.learner.state_dict(),
@@ -97,6 +103,7 @@ class Training:
         """The inverse of `state_dict`."""
         self.steps, self.dropped_episodes = state["steps"], state["dropped_episodes"]
         self.best_actor.load_state_dict(state["best_actor"])
+        self.best_critic = {name: w.clone() for name, w in state["best_critic"].items()}
         self.best_success, self.best_steps = state["best_success"], state["best_steps"]
         self.learner.load_state_dict(state["learner"])
         self._rng.bit_generator.state = state["numpy_rng"]
