@@ -10,11 +10,11 @@ from qrher_ros.policy.profile import Arm, Manipulator
 from qrher_ros.policy.readings import Fault
 from qrher_ros.tasks import rotations
 from qrher_ros.tasks.arrays import Array
+from qrher_ros.tasks.fetch import MAX_TOOL_STEP, TOP_SPEED
 from qrher_ros.tasks.task import CONTROL_PERIOD, State, Task
 
-# The simulated tool covers about this share of the step to its set point in one period,
-# so this is the velocity, per metre of step, that makes a real tool move as it does.
-VELOCITY_PER_STEP = 0.65 / CONTROL_PERIOD
+# The velocity, per metre of step, that makes a real tool move as the simulated one does.
+VELOCITY_PER_STEP = TOP_SPEED / MAX_TOOL_STEP
 # s that the tool is kept from the workspace's walls: room for delay, and for a command that
 # stays in force until the driver's time-out.
 BRAKING_TIME = 0.2
