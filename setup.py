@@ -36,6 +36,7 @@ setup(
         # The two overwrite each other's files: install one.
         "cpu": ["onnxruntime>=1.22"],
         "gpu": ["onnxruntime-gpu>=1.22"],
+        "report": ["matplotlib>=3.8", "scipy>=1.11"],
         "video": ["imageio-ffmpeg>=0.5"],
         "test": ["pytest"],  # without this, colcon passes after running no tests
         "bench": ["envpool==1.2.5", "sb3-contrib"],
