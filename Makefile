@@ -25,7 +25,7 @@ $(CREATED):
 	touch .venv/COLCON_IGNORE $@
 
 $(INSTALLED): $(CREATED) setup.py constraints.txt $(wildcard requirements/*.txt)
-	$(PIP) --editable '.[train,$(RUNTIME),video,test]' --requirement requirements/tools.txt \
+	$(PIP) --editable '.[train,$(RUNTIME),video,report,test]' --requirement requirements/tools.txt \
 		$(if $(ROS_DISTRO),,--requirement requirements/ros-wheels.txt)
 	touch $@
 
@@ -48,6 +48,7 @@ bench: setup
 	$(BIN)/python benchmarks/physics.py
 	$(BIN)/python benchmarks/learner.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/latency.py
 	for task in FetchPush HandManipulatePenRotate; do $(BIN)/python benchmarks/full_replay.py $$task || exit; done
 	for race in rate reach push; do $(BIN)/python benchmarks/rival.py $$race || exit; done
 

@@ -118,7 +118,8 @@ def rate() -> None:
 
 def reach() -> None:
     """Seconds to solve FetchReach."""
-    with ours(f"--task=FetchReach --stop-at=1 --validation-episodes={REACH_EPISODES}") as run:
+    checks = f"--validations=3 --validation-episodes={REACH_EPISODES}"  # as often as the rival's
+    with ours(f"--task=FetchReach --stop-at=1 {checks}") as run:
         mine, rows, _ = run
     theirs, steps = timed(__file__, "rival_reach")
     print(

@@ -154,7 +154,7 @@ def _report(folders: list[str], given: dict[str, Any]) -> None:
     from qrher_ros.study.report import write_report
 
     print(
-        write_report(groups, out), f"Saved table.md, curves.png and curves.csv in {out}", sep="\n"
+        write_report(groups, out), f"Saved the table and the curves in {out}", sep="\n"
     )
 
 

@@ -2,7 +2,8 @@
 threads: 1
 test_episodes: 200
 variants:
-  - {task: [FetchReach, FetchPush], seed: [0, 1, 2, 3, 4]}
+  - {task: FetchReach, seed: [0, 1, 2, 3, 4]}
+  - {task: FetchPush, steps: 24000, seed: [0, 1, 2, 3, 4]}
   - {task: FetchPickAndPlace, steps: 6e4, seed: [0, 1, 2, 3, 4]}
   - {task: FetchSlide, validations: 6, seed: [0, 1, 2]}
   - {task: HandReach, seed: [0, 1, 2]}

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import torch
@@ -116,7 +117,8 @@ class Learner:
         self._follow(self.teacher, self.target_critic, 1.0)
         # Compiling patches torch for every thread, so the first burst runs alone.
         beside = self._second_lane.map if self._hardware.two_lanes and self._warm else map
-        part_targets = beside(self._target, parts)
+        later_targets = beside(self._target, parts[1:])
+        part_targets = chain([self._target(parts[0])], later_targets)  # this lane would only wait
         actor_steps = beside(self._step_actor, _split(burst, size)[:: settings.actor_every])
 
         for part, (targets, accepted) in zip(parts, part_targets, strict=True):

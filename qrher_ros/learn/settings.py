@@ -17,7 +17,7 @@ class Settings:
     preset: Literal["fast", "paper"] = setting("fast", "Tuned defaults, or the paper's.")
     seed: int = setting(0, "Seeds the networks, exploration and resets.", ge=0, lt=2**32)
     steps: int = setting(
-        24_000, "The budget of steps, over all worlds.", by_task=True, ge=1, le=10**10
+        35_000, "The budget of steps, over all worlds.", by_task=True, ge=1, le=10**10
     )
     stop_at: float = setting(
         0.0, "End early at this validation success; 0 uses the whole budget.", ge=0, le=1

@@ -1,6 +1,7 @@
 """A table and learning curves from groups of runs."""
 
 import csv
+import math
 import re
 from pathlib import Path
 
@@ -16,10 +17,9 @@ _HEADINGS = "Task", "Settings", "Steps", "Median", "Mean, 95% interval", "Each s
 
 
 def write_report(groups: list[Group], out: Path) -> str:
-    """Write table.md, curves.csv and curves.png into a new folder. Returns the table."""
+    """Write table.md, curves.csv, steps.png and seconds.png into a new folder. Returns the table."""
     lines = [_HEADINGS, ("---",) * len(_HEADINGS), *map(_row, groups)]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-    figure = _plot(groups)
     out.mkdir()
     (out / "table.md").write_text(table, encoding="utf-8")
     with (out / "curves.csv").open("w", newline="", encoding="utf-8") as file:
@@ -31,7 +31,8 @@ def write_report(groups: list[Group], out: Path) -> str:
                 for run in runs
                 for steps, seconds, success in run.curve.tolist()
             )
-    figure.savefig(out / "curves.png", dpi=90)
+    for axis in ("steps", "seconds"):
+        _plot(groups, axis).savefig(out / f"{axis}.png", dpi=90)
     return table
 
 
@@ -55,22 +56,23 @@ def _mean(values: list[float]) -> str:
     return f"{np.mean(values):.2f} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.2f}"
 
 
-def _plot(groups: list[Group]) -> Figure:
-    """A row for each task: the median over seeds, shaded from the worst seed to the best."""
+def _plot(groups: list[Group], axis: str) -> Figure:
+    """A panel for each task: the median over seeds, shaded from the worst seed to the best."""
     tasks = list(dict.fromkeys(group.task for group in groups))
-    figure = Figure((10, 2.4 * len(tasks)), layout="constrained")
-    for task, row in zip(tasks, figure.subplots(len(tasks), 2, squeeze=False), strict=True):
-        for axes, axis in zip(row, ("steps", "seconds"), strict=True):
-            for group in (group for group in groups if group.task == task):
-                points, success = group.spread(axis)
-                label = f"{group.label or DEFAULTS} (n = {len(success)})"
-                (line,) = axes.plot(points, np.median(success, 0), ".-", label=label)
-                shade = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
-                axes.fill_between(points, success.min(0), success.max(0), **shade)
-            axes.set(xlabel=axis, xlim=(0, None), ylim=(0, 1.02))
-            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-            axes.grid(alpha=0.3)
-        row[0].set_ylabel("validation success")
-        row[0].set_title(task, loc="left", parse_math=False)
-        row[1].legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+    columns = min(len(tasks), 2)
+    rows = math.ceil(len(tasks) / columns)
+    figure = Figure((10, (2.6 if columns > 1 else 5) * rows), layout="constrained")
+    for number, task in enumerate(tasks, start=1):
+        axes = figure.add_subplot(rows, columns, number)
+        for group in (group for group in groups if group.task == task):
+            points, success = group.spread(axis)
+            label = f"{group.label or DEFAULTS}, {group.budget:,} steps (n = {len(success)})"
+            (line,) = axes.plot(points, np.median(success, 0), ".-", label=label)
+            shade = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+            axes.fill_between(points, success.min(0), success.max(0), **shade)
+        axes.set(xlabel=axis, ylabel="validation success", xlim=(0, None), ylim=(0, 1.02))
+        axes.set_title(task, loc="left", parse_math=False)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)
+        axes.legend(fontsize="small")
     return figure

@@ -124,7 +124,7 @@ def test_a_report_by_hand(tmp_path):
     ]
     rows = list(csv.reader((tmp_path / "out" / "curves.csv").read_text().splitlines()))
     assert rows[4] == ["FetchPush", "", "300", "1", "300", "9.0", "1.0"]
-    assert imageio.imread(tmp_path / "out" / "curves.png").std() > 0
+    assert imageio.imread(tmp_path / "out" / "steps.png").std() > 0
 
 
 def test_a_folder_without_runs_is_refused(tmp_path):
