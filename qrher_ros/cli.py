@@ -153,9 +153,7 @@ def _report(folders: list[str], given: dict[str, Any]) -> None:
     groups = read_groups(Path(folder).expanduser() for folder in folders)
     from qrher_ros.study.report import write_report
 
-    print(
-        write_report(groups, out), f"Saved the table and the curves in {out}", sep="\n"
-    )
+    print(write_report(groups, out), f"Saved the table and the curves in {out}", sep="\n")
 
 
 # Each command's settings, its function, and the name and help of what it works on.

@@ -14,11 +14,11 @@ EVERYTHING = ("goal", "object_pose", "object_twist", "joint_states", "tool_pose"
 class Rig:
     """Reports a simulated world as the robot of a profile would."""
 
-    def __init__(self, model, robot="sim", **changes):
+    def __init__(self, model, robot="sim", max_steps=0.0, **changes):
         self.steady, self.offset = 0.0, 100.0
         self.profile = Profile.load(robot).model_copy(update=changes)
         self.controller = Controller(
-            Policy.load(model), self.profile, 0.2, lambda: Moment(self.time, self.steady)
+            Policy.load(model), self.profile, 0.2, lambda: Moment(self.time, self.steady), max_steps
         )
         self.task, self.inputs = self.controller.task, self.controller.inputs
         self.rng, self.worlds = np.random.default_rng(0), BatchedWorlds(self.task, 1)

@@ -15,6 +15,9 @@ class ServerOptions:
     dry_run: bool = setting(False, "Send commands to topics under ~/dry_run, not to the robot.")
     provider: Provider = setting("cpu", "Where onnxruntime runs the policy.")
     timeout: float = setting(0.2, "Seconds after which a reading is stale.", gt=0, le=10)
+    max_steps: float = setting(
+        0.0, "Decline a goal that is expected to take more steps; 0 declines none.", ge=0
+    )
 
 
 @dataclass(frozen=True)

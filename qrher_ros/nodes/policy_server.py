@@ -106,6 +106,7 @@ class PolicyServer(LifecycleNode):  # type: ignore[misc]
             profile,
             options.timeout,
             lambda: Moment(clock.now().nanoseconds / 1e9, time.monotonic()),
+            options.max_steps,
         )
         wiring = Wiring(self, controller, options.dry_run)
         self.get_logger().info(

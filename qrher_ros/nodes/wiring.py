@@ -48,9 +48,12 @@ class Wiring:
             node.create_publisher(type(output.message), topic, RELIABLE)
             for output, topic in zip(self._outputs, sent, strict=True)
         ]
-        reports = messages.ACTION, messages.OBSERVATION, messages.GOAL_REACHED, messages.MARKERS
-        self._reports = [node.create_publisher(*topic, RELIABLE) for topic in reports]
-        self._action, self._observation, self._reached, self._markers = self._reports
+        reports = messages.ACTION, messages.OBSERVATION, messages.GOAL_REACHED
+        self._reports = [
+            node.create_publisher(*topic, RELIABLE)
+            for topic in (*reports, messages.STEPS_TO_GOAL, messages.MARKERS)
+        ]
+        self._action, self._observation, self._reached, self._steps, self._markers = self._reports
         # Messages that wait together are handled in this order, so the trigger comes last.
         self._subscriptions = list(map(self._subscribe, self._inputs.topics, heard))
 
@@ -125,3 +128,7 @@ class Wiring:
         self._observation.publish(Float64MultiArray(data=array("d", join(*seen)[0].tolist())))
         reached = self.controller.task.success(seen.achieved_goal, seen.desired_goal)
         self._reached.publish(Bool(data=bool(reached[0])))
+        forecaster = self.controller.forecaster
+        if forecaster and self._steps.get_subscription_count():
+            steps = join(*forecaster(*decision)).tolist()
+            self._steps.publish(Float64MultiArray(data=array("d", steps)))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from qrher_ros.errors import UserError
+from qrher_ros.policy.forecast import Forecaster
 from qrher_ros.policy.inputs import Inputs
 from qrher_ros.policy.limits import JointLimits, ToolLimits, ToolMotion
 from qrher_ros.policy.profile import Arm, Profile
@@ -40,11 +41,18 @@ class Controller:
     """
 
     def __init__(
-        self, policy: Policy, profile: Profile, timeout: float, clock: Callable[[], Moment]
+        self,
+        policy: Policy,
+        profile: Profile,
+        timeout: float,
+        clock: Callable[[], Moment],
+        max_steps: float = 0.0,
     ) -> None:
-        """`clock` reads the robot's clock and a steady one."""
+        """`clock` reads the robot's clock and a steady one. `max_steps` is the server's option."""
         self.task = task = policy.task
-        self.profile, self._policy, self._timeout, self._clock = profile, policy, timeout, clock
+        self.profile, self._timeout, self._clock = profile, timeout, clock
+        self._max_steps = max_steps
+        self.swap(policy)
         self.inputs = inputs = Inputs(task, profile, timeout)
         robot, self._task_limits = inputs.robot, inputs.kinematics.scene.limits
         self._tool = ToolLimits(robot, inputs.frame, task) if isinstance(robot, Arm) else None
@@ -97,7 +105,10 @@ class Controller:
         """Go on with another policy for the same task."""
         if policy.task is not self.task:
             raise UserError(f"that policy is for {policy.task.name}, not {self.task.name}")
+        wanted = self._max_steps or policy.metadata.critic
+        self.forecaster = Forecaster(policy) if wanted else None
         self._policy = policy
+        self._accepted: list[float] = []  # the goal that has passed `max_steps`
 
     def moment(self, stamp: float) -> Moment:
         """When a reading that arrives now was taken: as its stamp says, where zero means now."""
@@ -149,6 +160,7 @@ class Controller:
 
     def _forget(self) -> None:
         self.inputs.forget()
+        self._accepted = []
         self._next_stamp, self._waiting_since = -math.inf, math.inf
 
     def _due(self, stamp: float) -> bool:
@@ -169,6 +181,7 @@ class Controller:
         action = self._policy.act(*seen)
         if not math.isfinite(sum(action[0].tolist())):
             raise Fault("the policy's action is not finite")
+        self._decline_long_shot(goal[0].tolist(), seen, action)
         command = self.task.command(state, action, self._task_limits)
 
         seconds = self._advance(state, now)
@@ -178,6 +191,17 @@ class Controller:
             self.joints.move(command.joint_targets[0], share * seconds) if self.joints else None,
             Decision(seen, action),
         )
+
+    def _decline_long_shot(self, goal: list[float], seen: Observation, action: Array) -> None:
+        """Each goal is judged once, before the first motion towards it."""
+        if not (self.forecaster and self._max_steps) or goal == self._accepted:
+            return
+        (steps,) = self.forecaster(seen, action).expected
+        if not steps <= self._max_steps:
+            raise self.inputs.goal.refuse(
+                f"is declined: it is expected to take {steps:.1f} steps, over {self._max_steps:g}"
+            )
+        self._accepted = goal
 
     def _advance(self, state: State, now: Moment) -> float:
         """Note a command, and return the seconds of motion that it may ask for."""

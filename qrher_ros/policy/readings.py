@@ -134,6 +134,11 @@ class Latest:
                 self._problem = str(fault)
         return True
 
+    def refuse(self, problem: str) -> Fault:
+        """Count the last message as a bad one from now on."""
+        self.value, self._problem = None, problem
+        return Fault(f"{self._topic} {problem}")
+
     def heard(self, now: float) -> bool:
         """Whether a message came recently enough."""
         return now - self._at.taken <= (self._timeout or math.inf)

@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 
 from qrher_ros.nodes import messages
+from qrher_ros.policy.forecast import Forecaster
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.batch import BatchedWorlds
 
@@ -63,6 +64,13 @@ def test_it_publishes_the_policys_action_and_the_matching_twist(arm):
         0.8125 * expected[:3], abs=1e-4
     )
     assert arm.twists[-1].header.frame_id == "world"
+
+
+def test_it_publishes_the_forecast(ros, arm):
+    forecasts = ros.record(*messages.STEPS_TO_GOAL)
+    ros.spin_until(lambda: forecasts, arm.report)
+    expected = Forecaster(arm.policy)(arm.seen, arm.policy.act(*arm.seen))
+    assert list(forecasts[-1].data) == pytest.approx(np.ravel(expected), abs=0.01)
 
 
 def test_it_stops_when_readings_cease_and_goes_on_when_they_return(ros, arm):

@@ -166,3 +166,25 @@ def test_an_arm_that_follows_its_twists_reaches_the_goal(robot):
         velocity = rig.inputs.frame.vectors_to_world(rig.tick().tool.velocity)
         rig.worlds.execute(Command(velocity[None] / VELOCITY_PER_STEP, np.empty((1, 0))))
     assert rig.task.success(*rig.worlds.observe()[1:])
+
+
+def test_a_goal_that_is_expected_to_take_too_long_is_declined_before_any_motion():
+    rig = Rig("FetchReach", "fetch", max_steps=4.5)
+    here = rig.worlds.state.points[0]
+    rig.worlds.goal[0] = here + 0.15
+    assert [rig.tick(), rig.tick(without=["goal"]), rig.controller.watch()] == [None] * 3
+    assert rig.controller.problem.startswith("goal is declined: it is expected to take")
+    rig.worlds.goal[0] = here + 0.01
+    assert is_command(rig.tick())
+    for _ in range(6):  # an accepted goal is not judged again, however far the tool is taken
+        rig.worlds.step(np.array([[0.0, 1, 1, 0]]))
+        assert is_command(rig.tick())
+    rig.worlds.goal[0, 0] += 0.01
+    assert is_stop(rig.tick())
+
+
+def test_a_threshold_needs_a_critic(untrained):
+    rig = Rig("FetchReach", max_steps=50)
+    with pytest.raises(UserError, match="holds no critic"):
+        rig.controller.swap(Policy.load(untrained("FetchReach")))
+    assert is_command(rig.tick())
