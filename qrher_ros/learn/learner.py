@@ -99,11 +99,12 @@ class Learner:
             action = self._conditions.scaled(unbounded.tanh())
             actions = join(batch.action[:, : -self._problem.action_size], action)
             returns: Tensor = self.judge(batch.inputs, actions, batch.initial_goals[:, :1])
-        return (
+        loss: Tensor = (
             self._settings.action_penalty * unbounded.square().mean()
             + self._settings.action_l2 * action.square().mean()
             - returns.mean()
         )
+        return loss
 
     def update(self, burst: Batch) -> None:
         """A step of the critic for each batch in `burst`, and of the actor for some.

@@ -17,7 +17,7 @@ _HEADINGS = "Task", "Settings", "Steps", "Median", "Mean, 95% interval", "Each s
 
 
 def write_report(groups: list[Group], out: Path) -> str:
-    """Write table.md, curves.csv, steps.png and seconds.png into a new folder. Returns the table."""
+    """Write the table, the curves and their plots into a new folder. Returns the table."""
     lines = [_HEADINGS, ("---",) * len(_HEADINGS), *map(_row, groups)]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
     out.mkdir()
@@ -68,8 +68,8 @@ def _plot(groups: list[Group], axis: str) -> Figure:
             points, success = group.spread(axis)
             label = f"{group.label or DEFAULTS}, {group.budget:,} steps (n = {len(success)})"
             (line,) = axes.plot(points, np.median(success, 0), ".-", label=label)
-            shade = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
-            axes.fill_between(points, success.min(0), success.max(0), **shade)
+            low, high = success.min(0), success.max(0)
+            axes.fill_between(points, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         axes.set(xlabel=axis, ylabel="validation success", xlim=(0, None), ylim=(0, 1.02))
         axes.set_title(task, loc="left", parse_math=False)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

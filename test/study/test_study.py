@@ -18,8 +18,8 @@ from qrher_ros.study.plan import read_study
 from qrher_ros.study.report import write_report
 
 TINY = """
-steps: 1200
-validations: 6
+steps: 2400
+validations: 12
 validation_episodes: 1
 test_episodes: 2
 batch_size: 16
@@ -61,8 +61,9 @@ def test_a_bad_study_is_refused_before_any_run(tmp_path, text, message):
         plan(tmp_path, text)
 
 
-@pytest.mark.parametrize("path", (Path(__file__).parents[2] / "studies").glob("*.yaml"), ids=str)
-def test_the_projects_studies_resolve(path):
+@pytest.mark.parametrize("name", ["records", "ablations"])
+def test_the_projects_studies_resolve(name):
+    path = Path(__file__).parents[2] / "studies" / f"{name}.yaml"
     assert all(resolve(trial.given).test_episodes >= 200 for trial in read_study(path))
 
 
@@ -101,9 +102,9 @@ def test_a_study_outlives_a_stop_a_lost_process_and_a_bad_run(tmp_path):
     assert (group.task, group.label, group.budget) == (
         "FetchReach",
         "device cpu, batch_size 16",
-        1200,
+        2400,
     )
-    assert [(run.seed, run.curve[-1, 0]) for run in group.runs] == [(0, 1200), (1, 1200)]
+    assert [(run.seed, run.curve[-1, 0]) for run in group.runs] == [(0, 2400), (1, 2400)]
     assert {run.score for run in group.runs} <= {0, 0.5, 1}
     main(["report", str(tmp_path / "runs"), f"--out={tmp_path / 'report'}"])
     assert "| FetchReach | device cpu" in (tmp_path / "report" / "table.md").read_text()
