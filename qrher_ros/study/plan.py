@@ -23,7 +23,8 @@ class Trial(NamedTuple):
 
 def read_study(path: Path) -> list[Trial]:
     """Each variant's grid, with the first seed of every run ahead of the second of any."""
-    shared = read_yaml(path)
+    if not (shared := read_yaml(path)):
+        raise UserError(f"{path} is empty")
     variants = shared.pop("variants", None) or [{}]
     if not (isinstance(variants, list) and all(isinstance(v, dict | None) for v in variants)):
         raise UserError(f"{path}: variants must be a list, each of 'name: value' pairs")

@@ -47,6 +47,7 @@ def test_lists_make_a_grid_and_variants_override_it(tmp_path):
     [
         ("variants: [{kapa: 1}]", r"unknown setting 'kapa' \(did you mean kappa"),
         ("seed: [0, -1]", "seed must be a whole number"),
+        ("# nothing", "is empty"),
         ("seed: []", "seed is an empty list"),
         ("seed: [1, 1]", "the same run twice"),
         ("task: [FetchPush, FetchPull]", "FetchPull"),
