@@ -30,7 +30,7 @@ def main(name: str) -> None:
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as out:
         given = {"task": name, "out": out, "device": "cpu", "compile": "never"}
-        settings, task = resolve(given | {"steps": 10_000}), find_task(name)
+        settings, task = resolve(given | {"steps": 5000, "validations": 1}), find_task(name)
         training = Training(
             task, lambda count: BatchedWorlds(task, count), settings, choose_hardware(settings)
         )

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+from rigs import Rig
 
 from qrher_ros.errors import UserError
 from qrher_ros.learn.presets import resolve
 from qrher_ros.learn.run import train
-from qrher_ros.policy.controller import Controller
-from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.problems import find_problem, make_worlds
 
 
@@ -14,7 +13,7 @@ def test_a_users_task_trains_exports_and_evaluates(tmp_path):
     outcome = train(resolve({"task": "own_envs:Ledge-v0", "out": str(tmp_path), **small}))
     assert outcome.test.rate >= 0.9
     with pytest.raises(UserError, match="not a Fetch or Hand task"):
-        Controller(Policy.load(outcome.policy), 0.2)
+        Rig(outcome.policy)
 
 
 def test_episodes_end_each_in_its_own_time_and_way():
