@@ -121,7 +121,7 @@ def defaults(task: str, preset: str, on_gpu: bool, speed_limit: float = 0.0) -> 
     usual = asdict(Settings()) | values
     return values | {
         "episode_steps": round(stretch * Fetch.episode_steps),
-        "steps": round(stretch * usual["steps"]),
+        "steps": round(stretch**1.5 * usual["steps"]),  # each also changes the value less
         "gamma": round(usual["gamma"] ** (1 / stretch), 4),
         "explored_steps": round(stretch**0.5 * Fetch.episode_steps),  # these run faster
     }
