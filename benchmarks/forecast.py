@@ -42,7 +42,7 @@ def main(model: str) -> None:
     env, outcomes, forecasts = make_referee(policy, conditions), [], []
     for seed in range(FIRST_SEED, FIRST_SEED + EPISODES):
         policy.history.clear()
-        outcomes.append(play_episode(env, policy, conditions, seed))
+        outcomes.append(play_episode(env, policy, conditions, seed).success)
         forecasts.append([np.ravel(forecaster(*policy.history[step])) for step in STEPS])
     succeeded = np.array(outcomes)
     print(f"{policy.metadata.task}: success {succeeded.mean():.3f}")

@@ -43,7 +43,7 @@ def reference(declaration: Any) -> str:
 def task_default(name: str, task: str) -> str:
     """The CPU's value, and after it the GPU's if that differs."""
     cpu, gpu = (
-        defaults(task, "fast", on_gpu).get(name, getattr(Settings, name))
+        defaults({"task": task}, on_gpu).get(name, getattr(Settings, name))
         for on_gpu in (False, True)
     )
     return f"{cpu}" if cpu == gpu else f"{cpu} / {gpu}"
@@ -53,7 +53,7 @@ def main() -> None:
     """Print the page."""
     varying = [field.name for field in fields(Settings) if field.metadata["by_task"]]
     by_task = [[f"`{n}`", *(task_default(n, task) for task in COLUMNS.values())] for n in varying]
-    paper = [(f"`{name}`", value) for name, value in defaults("", "paper", False).items()]
+    paper = [(f"`{name}`", value) for name, value in defaults({"preset": "paper"}, False).items()]
     print(
         "# Settings\n\n<!-- Written by `make docs`. -->",
         "A name is the same as a flag (`--batch-size 512`), in a config file (`batch_size: 512`),"

@@ -17,8 +17,9 @@ import qrher_ros
 from qrher_ros.files import atomic_write
 from qrher_ros.learn.inputs import Features, Normaliser
 from qrher_ros.learn.networks import Actor, Critic
+from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.settings import Settings
-from qrher_ros.policy.evaluate import Score, evaluate
+from qrher_ros.policy.evaluate import Played, Score, play_episodes
 from qrher_ros.policy.metadata import CRITIC_OUTPUT, OUTPUT_NAME, CriticGraph, Metadata, Success
 from qrher_ros.policy.runtime import Policy
 from qrher_ros.sim.conditions import Conditions
@@ -50,7 +51,7 @@ class RawCritic(nn.Module):
 
     def __init__(self, problem: Problem, features: Features, settings: Settings) -> None:
         super().__init__()
-        self._features, self._delay = features, Conditions.of(settings.portable()).delay_steps
+        self._features, self._delay = features, conditions_of(settings).delay_steps
         self.normaliser, self.goal_normaliser = map(Normaliser, (features.size, problem.goal_size))
         self.critic = Critic(features.size, problem.action_size, problem.goal_size, settings)
 
@@ -76,7 +77,7 @@ class Exporter:
     """Exports the actors of one run."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._conditions = settings, Conditions.of(settings.portable())
+        self._settings, self._conditions = settings, conditions_of(settings)
         self._task = self._conditions.applied(find_problem(settings.task))
         self._features = Features(self._task, settings)
         worlds, rng = make_worlds(self._task, REFERENCE_ROWS, 1), np.random.default_rng(0)
@@ -86,20 +87,18 @@ class Exporter:
 
     def write(self, path: Path, trained: Trained, success: Success | None) -> None:
         """Replace `path` with the policy of these weights."""
-        content = self._serialise(trained, success)
-        Policy(content, name="the exported policy")  # a file that would not load is not written
-        with atomic_write(path) as scratch:
-            scratch.write_bytes(content)
+        _save(path, _serialise(*self._build(trained), success))
 
-    def test_and_write(self, path: Path, trained: Trained) -> Score:
+    def test_and_write(self, path: Path, trained: Trained) -> list[Played]:
         """Like `write`, with the success that the ONNX graph itself has in stock Gymnasium."""
-        policy = Policy(self._serialise(trained, None), name="the exported policy")
-        score = evaluate(policy, self._settings.test_episodes)
-        success = Success(rate=score.rate, episodes=score.episodes, measured_in="gymnasium")
-        self.write(path, trained, success)
-        return score
+        built = self._build(trained)
+        policy = Policy(_serialise(*built, None), name="the exported policy")
+        played = play_episodes(policy, self._settings.test_episodes)
+        success = Success(rate=Score.of(played).rate, episodes=len(played), measured_in="gymnasium")
+        _save(path, _serialise(*built, success))
+        return played
 
-    def _serialise(self, trained: Trained, success: Success | None) -> bytes:
+    def _build(self, trained: Trained) -> tuple[onnx.ModelProto, Metadata]:
         task = self._task
         robot = task if isinstance(task, Task) else None
         with torch.random.fork_rng(devices=[]):  # exporting must not alter a run's random draws
@@ -117,14 +116,11 @@ class Exporter:
             versions={"qrher_ros": qrher_ros.__version__} | {n: version(n) for n in _LIBRARIES},
             settings=self._settings.portable(),
             trained_steps=trained.steps,
-            success=success,
+            success=None,
             reference={name: rows.tolist() for name, rows in zip(names, reference, strict=True)},
             critic=self._critic(trained.critic, names, reference) if trained.critic else None,
         )
-        model = _trace(graph, Observation._fields, self._reference, OUTPUT_NAME)
-        onnx.helper.set_model_props(model, metadata.to_properties())
-        content: bytes = model.SerializeToString()
-        return content
+        return _trace(graph, Observation._fields, self._reference, OUTPUT_NAME), metadata
 
     def _critic(
         self, weights: dict[str, Tensor], names: Sequence[str], example: tuple[Tensor, ...]
@@ -138,6 +134,19 @@ class Exporter:
             episode_steps=self._task.episode_steps,
             onnx=base64.b64encode(content).decode(),
         )
+
+
+def _serialise(model: onnx.ModelProto, metadata: Metadata, success: Success | None) -> bytes:
+    properties = metadata.model_copy(update={"success": success}).to_properties()
+    onnx.helper.set_model_props(model, properties)
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def _save(path: Path, content: bytes) -> None:
+    Policy(content, name="the exported policy")  # a file that would not load is not written
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(content)
 
 
 def _trace(

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from qrher_ros.learn.curriculum import CANDIDATES, KEPT, select_curriculum
 from qrher_ros.learn.inputs import Features
+from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
-from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.problem import Problem
 
 MAX_POOL = 8  # hindsight candidates drawn for each row, when trivial ones are weighted down
@@ -27,6 +28,15 @@ class Batch(NamedTuple):
     lots: Tensor  # [batch, 1 + K], uniform in [0, 1): decide return selection's draw
 
 
+class _Relabelled(NamedTuple):
+    """Places in replay, and the goals that they are given."""
+
+    episode: Tensor
+    step: Tensor
+    goal: Tensor
+    initial_goals: Tensor
+
+
 class HindsightSampler:
     """Samples batches from a replay that holds at least one episode."""
 
@@ -36,10 +46,22 @@ class HindsightSampler:
         self._problem, self._replay = problem, replay
         self._features, self._settings = features, settings
         self._device = replay.filled.device
-        delay = Conditions.of(settings.portable()).delay_steps
-        self._ago = torch.arange(-delay, 1, device=self._device)
+        self._ago = torch.arange(-conditions_of(settings).delay_steps, 1, device=self._device)
 
     def __call__(self, count: int) -> Batch:
+        return self._transitions(*self._relabel(count))
+
+    def curriculum(self, count: int, weight: Tensor) -> Batch:
+        """CHER's sample: of twice as many, those that it prefers at this lambda."""
+        groups = math.ceil(count / KEPT)
+        pool = self._relabel(groups * CANDIDATES)
+        goals = pool.goal.view(groups, CANDIDATES, -1)
+        lots = torch.rand(KEPT, groups, CANDIDATES, device=self._device)
+        kept = select_curriculum(goals, pool.initial_goals[:, 0].view_as(goals), weight, lots)
+        rows = kept + CANDIDATES * torch.arange(groups, device=self._device)[:, None]
+        return self._transitions(*(part[rows.flatten()[:count]] for part in pool))
+
+    def _relabel(self, count: int) -> _Relabelled:
         settings, stored = self._settings, self._replay.episodes
         relabelled = self._chance(count, settings.hindsight)
         moments = self._moments(count)
@@ -55,8 +77,12 @@ class HindsightSampler:
         if settings.goal_jitter:
             noise = settings.goal_jitter * torch.randn_like(hindsight)
             hindsight = self._problem.jittered(hindsight, noise * self._chance(count, 0.5))
-        goal = torch.where(relabelled, hindsight, goal)
+        return _Relabelled(episode, step, torch.where(relabelled, hindsight, goal), initial_goals)
 
+    def _transitions(
+        self, episode: Tensor, step: Tensor, goal: Tensor, initial_goals: Tensor
+    ) -> Batch:
+        settings, stored = self._settings, self._replay.episodes
         # Before and after the action, stacked so that each feature is computed in one pass.
         both = torch.stack([step, step + 1])
         achieved = stored.achieved_goal[episode, both]
@@ -67,7 +93,7 @@ class HindsightSampler:
         # Failing for good earns all the -1s to come. The target's clip absorbs the rest.
         fatal = stored.failed[episode] & (step + 1 == stored.length[episode])
         reward = torch.where(fatal, -1 / (1 - settings.gamma), reward)[:, None]
-        lots = torch.rand(others.shape, device=self._device)
+        lots = torch.rand(initial_goals.shape[:2], device=self._device)
         # Under a delay, the actions on their way are part of the state. Only the critic is told.
         recent = step[:, None] + self._ago
         action = stored.action[episode[:, None], recent.clamp(min=0)] * (recent >= 0)[..., None]

@@ -1,4 +1,4 @@
-"""QR-HER's update: the same code on CPU and CUDA, eager and compiled."""
+"""The update of QR-HER and its baselines: the same code on CPU and CUDA, eager and compiled."""
 
 import copy
 from collections.abc import Callable
@@ -8,16 +8,18 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import mse_loss
 
 from qrher_ros.learn.adam import Adam
+from qrher_ros.learn.curriculum import proximity_weight
 from qrher_ros.learn.hardware import CudaGraphed, Hardware, require_memory
 from qrher_ros.learn.hindsight import Batch, HindsightSampler
 from qrher_ros.learn.inputs import Features, Normaliser
 from qrher_ros.learn.networks import Actor, Critic
+from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.quantiles import quantile_huber_gradient, quantile_huber_loss, select_return
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
-from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.arrays import join
 from qrher_ros.tasks.problem import Episodes, Problem
 
@@ -32,12 +34,13 @@ class Learner:
 
     def __init__(self, problem: Problem, settings: Settings, hardware: Hardware) -> None:
         self._problem, self._settings, self._hardware = problem, settings, hardware
-        self._conditions = Conditions.of(settings.portable())
+        self._conditions = conditions_of(settings)
         self.device = device = hardware.device
         self.features = features = Features(problem, settings)
         require_memory(_update_bytes(problem, settings), device, "an update of this batch_size")
         steps = settings.training_steps(problem.episode_steps)
         self.replay = Replay(problem, steps, settings.replay_size, device)
+        self._baseline = settings.algorithm != "qrher"
         self._sample = HindsightSampler(problem, self.replay, features, settings)
 
         sizes = features.size, problem.action_size
@@ -53,6 +56,7 @@ class Learner:
         # Tensors, so that a captured graph sees them change.
         self._full_rates = torch.tensor([settings.actor_lr, settings.critic_lr], device=device)
         self._rates = self._full_rates.clone()
+        self._proximity = torch.ones((), device=device)  # CHER's lambda
         compile_all = hardware.compiled and hardware.graphed
         self._adams = self._actor_adam, self._critic_adam = [
             Adam(network, rate, compile_all)
@@ -65,7 +69,8 @@ class Learner:
         self._target = _compiled(self.target, hardware.compiled)
         self._critic_loss = _compiled(self.critic_loss, hardware.compiled)
         self._actor_loss = _compiled(self.actor_loss, hardware.compiled)
-        self._sample_burst = _compiled(self.sample, compile_all)
+        # The compiler would unroll CHER's loop.
+        self._sample_burst = _compiled(self.sample, compile_all and settings.algorithm != "cher")
         self._follow = _compiled(_follow, compile_all)
         self._run_burst = CudaGraphed(self._burst) if hardware.graphed else self._burst
         self._second_lane = ThreadPoolExecutor(1)
@@ -86,9 +91,11 @@ class Learner:
         return target.clamp(-1 / (1 - settings.gamma), 0), accepted
 
     def critic_loss(self, batch: Batch, target: Tensor) -> tuple[Tensor, Tensor]:
-        """A number with the gradient of the quantile loss, and the predicted quantiles."""
+        """A number with the gradient of the loss, and the predicted quantiles."""
         with self._autocast():
             predicted = self.critic(batch.inputs, batch.action, batch.initial_goals[:, :1])[:, 0]
+        if self._baseline:
+            return mse_loss(predicted, target), predicted.detach()
         gradient = quantile_huber_gradient(predicted.detach(), target, self._settings.kappa)
         return (predicted * gradient).sum(), predicted.detach()
 
@@ -130,25 +137,30 @@ class Learner:
             acceptance = accepted.sum() / max(accepted.numel(), 1)
         list(actor_steps)
 
-        loss = quantile_huber_loss(predicted, target, settings.kappa)
-        self._statistics.copy_(torch.stack([loss, predicted.mean(), acceptance]))
+        if not self._baseline:
+            loss = quantile_huber_loss(predicted, target, settings.kappa)
+        self._statistics.copy_(torch.stack([loss.detach(), predicted.mean(), acceptance]))
         self._warm = True
 
     def sample(self, count: int) -> Batch:
         """Relabelled and standardised transitions."""
-        batch = self._sample(count)
+        cher = self._settings.algorithm == "cher"
+        batch = self._sample.curriculum(count, self._proximity) if cher else self._sample(count)
+        initial_goals = self._goal_normaliser(batch.initial_goals)
         return Batch(
             self.actor.normaliser(batch.inputs),
             batch.action,
             batch.reward,
             self.actor.normaliser(batch.next_inputs),
-            self._goal_normaliser(batch.initial_goals),
+            # A baseline's critic is not told G, so its weights for G stay at zero.
+            torch.zeros_like(initial_goals) if self._baseline else initial_goals,
             batch.lots,
         )
 
     def learn_until(self, updates: float) -> None:
         """Run as many whole bursts as fit in this total."""
         while self.replay.added and self.updates + self.burst_size <= updates:
+            self._proximity.fill_(proximity_weight(self.updates))
             self._run_burst()
             self.updates += self.burst_size
 

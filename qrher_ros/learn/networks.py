@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from qrher_ros.learn.inputs import Normaliser
+from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.settings import Settings
-from qrher_ros.sim.conditions import Conditions
 
 
 def _hidden_layers(inputs: int, width: int, depth: int, layer_norm: bool) -> nn.Sequential:
@@ -51,7 +51,7 @@ class Critic(nn.Module):
 
     def __init__(self, inputs: int, actions: int, goals: int, settings: Settings) -> None:
         super().__init__()
-        actions *= 1 + Conditions.of(settings.portable()).delay_steps
+        actions *= 1 + conditions_of(settings).delay_steps
         self.hidden = _hidden_layers(
             inputs + actions, settings.critic_width, settings.depth, settings.layer_norm
         )

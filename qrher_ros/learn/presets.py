@@ -95,6 +95,9 @@ PAPER: dict[str, Any] = {
     "validations": 50,
 }
 
+# What makes HER and CHER baselines. These cannot be overridden.
+BASELINE: dict[str, Any] = {"quantiles": 1, "candidates": 0}
+
 UNHURRIED_SPEED = 0.5  # m/s, at which Gymnasium's episodes are just long enough
 MAX_STRETCH = 20
 
@@ -111,9 +114,13 @@ RESUMABLE = (
 )
 
 
-def defaults(task: str, preset: str, on_gpu: bool, speed_limit: float = 0.0) -> dict[str, Any]:
-    """Where a task's defaults differ from those of `Settings`."""
-    values = _of_task(task, preset, on_gpu)
+def defaults(chosen: Mapping[str, Any], on_gpu: bool) -> dict[str, Any]:
+    """Where the defaults differ from those of `Settings`, given the settings `chosen`."""
+    settings = Settings(**chosen)
+    values = _of_task(settings.task, settings.preset, on_gpu)
+    if settings.algorithm != "qrher":
+        values = values | BASELINE
+    speed_limit = settings.speed_limit
     if not 0 < speed_limit < UNHURRIED_SPEED:
         return values
     # A slower arm takes more steps over everything, so time is stretched to match.
@@ -137,14 +144,30 @@ def _of_task(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
     return {name: value for values in matching for name, value in values.items()}
 
 
-def resolve(given: Mapping[str, Any]) -> Settings:
-    """Check what the user gave, and fill in the rest from the preset or the run to resume."""
+def conditions_of(settings: Settings) -> Conditions:
+    """The shortcomings of the robot that a run trains for."""
+    return Conditions.of(settings.portable())
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """What the user gave, typed. Refuses, without importing torch, what no machine could run."""
     chosen = checked_values(Settings, given)
     task = find_problem(chosen.get("task", Settings.task))
     if "task" in chosen:
         chosen["task"] = task.name
-    conditions = Conditions.of(chosen)
-    conditions.applied(task)
+    Conditions.of(chosen).applied(task)
+    for name, value in BASELINE.items():
+        if chosen.get("algorithm", "qrher") != "qrher" and chosen.get(name, value) != value:
+            raise UserError(
+                f"algorithm {chosen['algorithm']} has {name} {value}; got {chosen[name]}"
+            )
+    return chosen
+
+
+def resolve(given: Mapping[str, Any]) -> Settings:
+    """Check what the user gave, and fill in the rest from the preset or the run to resume."""
+    chosen = checked(given)
+    task = find_problem(chosen.get("task", Settings.task))
     if chosen.get("resume") and not chosen.get("out"):
         raise UserError("resume needs out, the folder of the run to go on with")
     short_name = task.name.rpartition(":")[2].replace("/", "-")
@@ -156,10 +179,8 @@ def resolve(given: Mapping[str, Any]) -> Settings:
 
     from qrher_ros.learn.hardware import uses_gpu  # late: it imports torch
 
-    on_gpu = uses_gpu(chosen.get("device", Settings.device))
-    preset = chosen.get("preset", Settings.preset)
-    settings = Settings(**defaults(task.name, preset, on_gpu, conditions.speed_limit) | chosen)
-    task = Conditions.of(settings.portable()).applied(task)
+    settings = Settings(**defaults(chosen, uses_gpu(chosen.get("device", "auto"))) | chosen)
+    task = conditions_of(settings).applied(task)
     for name in ("steps", "replay_size"):
         if (value := getattr(settings, name)) < task.episode_steps:
             raise UserError(

@@ -6,8 +6,8 @@ from torch import Tensor
 
 from qrher_ros.learn.inputs import Features
 from qrher_ros.learn.networks import Actor
+from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.settings import Settings
-from qrher_ros.sim.conditions import Conditions
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.problem import Episodes, Problem, Worlds
 
@@ -17,7 +17,7 @@ class Rollouts:
 
     def __init__(self, problem: Problem, features: Features, settings: Settings) -> None:
         self._problem, self._features, self._settings = problem, features, settings
-        self._conditions = Conditions.of(settings.portable())
+        self._conditions = conditions_of(settings)
 
     def explore(
         self, worlds: Worlds, actor: Actor, rng: np.random.Generator, achieved: Tensor | None

@@ -16,6 +16,7 @@ from qrher_ros.learn.checkpoint import Checkpoint
 from qrher_ros.learn.export import Exporter, Trained
 from qrher_ros.learn.hardware import choose_hardware, cpu_threads, torch_threads
 from qrher_ros.learn.networks import critic_weights
+from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.run_folder import RunFolder
 from qrher_ros.learn.settings import Settings
 from qrher_ros.learn.training import Training
@@ -77,7 +78,7 @@ def train(
 class _Run:
     def __init__(self, settings: Settings) -> None:
         self._started = time.monotonic()
-        self._settings, conditions = settings, Conditions.of(settings.portable())
+        self._settings, conditions = settings, conditions_of(settings)
         task = conditions.applied(find_problem(settings.task))
         self.folder = RunFolder(settings.out)
         threads = cpu_threads(settings)
@@ -131,8 +132,10 @@ class _Run:
         report(progress)
         test = None
         if settings.test_episodes and not stop.is_set():
-            test = self._exporter.test_and_write(self.folder.policy, self._best())
-        return Outcome(self.folder.policy, progress, test, Conditions.of(settings.portable()))
+            played = self._exporter.test_and_write(self.folder.policy, self._best())
+            self.folder.write_episodes(played)
+            test = Score.of(played)
+        return Outcome(self.folder.policy, progress, test, conditions_of(settings))
 
     def _good_enough(self) -> bool:
         return 0 < self._settings.stop_at <= self.training.best_success
@@ -158,6 +161,7 @@ class _Run:
     def _publish(self) -> None:
         training = self.training
         self.folder.write_metrics(self._metrics)
+        self.folder.episodes.unlink(missing_ok=True)  # they are those of the policy to be replaced
         episodes = self._settings.validation_episodes
         success = Success(rate=training.best_success, episodes=episodes, measured_in="validation")
         self._exporter.write(self.folder.policy, self._best(), success)
@@ -197,6 +201,6 @@ def export(folder: RunFolder, path: Path, latest: bool, test_episodes: int) -> S
         trained = Trained(networks["average_actor"], critic_weights(networks), state["steps"])
     exporter = Exporter(replace(Settings(**saved.settings), test_episodes=test_episodes))
     if test_episodes:
-        return exporter.test_and_write(path, trained)
+        return Score.of(exporter.test_and_write(path, trained))
     exporter.write(path, trained, None)
     return None

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from qrher_ros.errors import UserError
 from qrher_ros.files import atomic_write, is_scratch
 from qrher_ros.learn.settings import Settings
+from qrher_ros.policy.evaluate import Played
 
 
 class RunFolder:
@@ -23,6 +25,7 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoint.pt"
         self.config = self.path / "config.yaml"
         self.metrics = self.path / "metrics.csv"
+        self.episodes = self.path / "episodes.csv"
 
     def require_unused(self) -> None:
         """Refuse a folder that holds anything a new run could overwrite."""
@@ -51,7 +54,21 @@ class RunFolder:
 
     def write_metrics(self, rows: list[dict[str, float]]) -> None:
         """Write all rows anew, so that a resumed run neither loses nor doubles one."""
-        with atomic_write(self.metrics) as scratch, scratch.open("w", newline="") as f:
-            writer = csv.DictWriter(f, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows({key: round(value, 4) for key, value in row.items()} for row in rows)
+        _write_table(self.metrics, rows)
+
+    def write_episodes(self, played: list[Played]) -> None:
+        """Write where each episode of the final test began and aimed, and whether it got there."""
+        rows = [
+            {"seed": seed, "success": int(success)}
+            | {f"start_{i}": value for i, value in enumerate(start.tolist())}
+            | {f"goal_{i}": value for i, value in enumerate(goal.tolist())}
+            for seed, success, start, goal in played
+        ]
+        _write_table(self.episodes, rows)
+
+
+def _write_table(path: Path, rows: list[dict[str, Any]]) -> None:
+    with atomic_write(path) as scratch, scratch.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({key: round(value, 4) for key, value in row.items()} for row in rows)

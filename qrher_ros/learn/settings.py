@@ -14,6 +14,9 @@ class Settings:
     task: str = setting("FetchReach", "A Fetch or Hand task, or module:EnvId for your own.")
     out: str = setting("", "The run folder, new or empty. Unset: runs/<task>-<date>-<time>.")
     resume: bool = setting(False, "Go on from the checkpoint in the run folder.")
+    algorithm: Literal["qrher", "her", "cher"] = setting(
+        "qrher", "QR-HER, or a baseline whose critic has one output and a squared error."
+    )
     preset: Literal["fast", "paper"] = setting("fast", "Tuned defaults, or the paper's.")
     seed: int = setting(0, "Seeds the networks, exploration and resets.", ge=0, lt=2**32)
     steps: int = setting(

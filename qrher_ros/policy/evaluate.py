@@ -1,8 +1,9 @@
 """Scoring a policy in stock Gymnasium."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any, NamedTuple
 
 import mujoco
@@ -14,6 +15,7 @@ from qrher_ros.sim.batch import usable_cores
 from qrher_ros.sim.conditions import Conditions, Link
 from qrher_ros.sim.problems import find_problem
 from qrher_ros.sim.stock import make_env
+from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.problem import Observation
 from qrher_ros.tasks.task import Task
 
@@ -21,11 +23,25 @@ MAX_THREADS = 4  # Gymnasium holds the GIL for part of each step, so more gain n
 _Z_95 = 1.959964
 
 
+class Played(NamedTuple):
+    """One episode in stock Gymnasium."""
+
+    seed: int
+    success: bool
+    start: Array  # the achieved goal before the first action
+    goal: Array
+
+
 class Score(NamedTuple):
     """How many episodes were at their goal on the last step."""
 
     successes: int
     episodes: int
+
+    @classmethod
+    def of(cls, played: Sequence[Played]) -> "Score":
+        """The score of these episodes."""
+        return cls(sum(episode.success for episode in played), len(played))
 
     @property
     def rate(self) -> float:
@@ -60,22 +76,25 @@ def play_episode(
     conditions: Conditions,
     seed: int,
     after_step: Callable[[], None] = lambda: None,
-) -> bool:
-    """Whether the stock episode of this seed ends at its goal."""
+) -> Played:
+    """Play the stock episode of this seed."""
     problem = find_problem(policy.metadata.task)
     if isinstance(problem, Task):
         # The hand's reset keeps the solver's warm start, which would tie an episode to the last.
         mujoco.mj_resetData(env.unwrapped.model, env.unwrapped.data)
     link = Link(problem, conditions, np.random.default_rng(seed).spawn(1)[0])
     (seen, _), over = env.reset(seed=seed), False
+    start, goal = np.array(seen["achieved_goal"]), np.array(seen["desired_goal"])
     while not over:
         action = policy.act(*link.sense(Observation(**seen)))
         seen, _, terminated, truncated, info = env.step(link.send(conditions.limited(action)))
         over = terminated or truncated
         after_step()
     if isinstance(problem, Task):
-        return bool(info["is_success"])
-    return bool(problem.success(seen["achieved_goal"], seen["desired_goal"]))
+        success = info["is_success"]
+    else:
+        success = problem.success(seen["achieved_goal"], seen["desired_goal"])
+    return Played(seed, bool(success), start, goal)
 
 
 def evaluate(
@@ -84,9 +103,19 @@ def evaluate(
     first_seed: int = FIRST_SEED,
     conditions: Conditions | None = None,
 ) -> Score:
+    """The score of `play_episodes`."""
+    return Score.of(play_episodes(policy, episodes, first_seed, conditions))
+
+
+def play_episodes(
+    policy: Policy,
+    episodes: int,
+    first_seed: int = FIRST_SEED,
+    conditions: Conditions | None = None,
+) -> list[Played]:
     """Play the episodes of consecutive seeds, by default under the conditions of training.
 
-    The score does not depend on the cores.
+    The result does not depend on the cores.
     """
     seeds = range(first_seed, first_seed + episodes)
     problem = find_problem(policy.metadata.task)
@@ -96,11 +125,11 @@ def evaluate(
     envs = [make_referee(policy, conditions) for _ in range(threads)]
     waiting = iter(seeds)
 
-    def play(env: Any) -> int:
-        return sum(play_episode(env, policy, conditions, seed) for seed in waiting)
+    def play(env: Any) -> list[Played]:
+        return [play_episode(env, policy, conditions, seed) for seed in waiting]
 
     with ThreadPoolExecutor(len(envs)) as pool:
         try:
-            return Score(sum(pool.map(play, envs)), episodes)
+            return sorted(chain.from_iterable(pool.map(play, envs)))
         finally:
             list(waiting)  # on Ctrl-C, leave the threads nothing more to play

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qrher_ros.errors import UserError
-from qrher_ros.policy.metadata import CRITIC_OUTPUT, OUTPUT_NAME
-from qrher_ros.policy.runtime import Policy, open_session, require_provider
+from qrher_ros.policy.metadata import CRITIC_OUTPUT
+from qrher_ros.policy.runtime import Policy, graph_inputs, open_session, require_provider
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.problem import Observation
 
@@ -40,9 +40,7 @@ class Forecaster:
 
     def returns(self, seen: Observation, action: Array) -> Array:
         """Sorted quantiles [batch, N] of the discounted return, if the policy goes on from here."""
-        named = zip((*Observation._fields, OUTPUT_NAME), (*seen, action), strict=True)
-        feed = {name: np.array(array, dtype=np.float32, ndmin=2) for name, array in named}
-        return np.sort(self._session.run([CRITIC_OUTPUT], feed)[0])
+        return np.sort(self._session.run([CRITIC_OUTPUT], graph_inputs(*seen, action))[0])
 
     def __call__(self, seen: Observation, action: Array) -> Forecast:
         # n rewards of -1 and then none are a return of (gamma^n - 1) / (1 - gamma).

@@ -41,11 +41,11 @@ def render(policy: Policy, path: Path, episodes: int, first_seed: int, size: int
         frames.append(stage.render())
 
     seeds = range(first_seed, first_seed + episodes)
-    successes = sum(play_episode(env, policy, conditions, seed, film) for seed in seeds)
+    played = [play_episode(env, policy, conditions, seed, film) for seed in seeds]
     stage.close()
     with atomic_write(path) as scratch:
         imageio.imwrite(scratch, np.stack(frames), **_TIMING[path.suffix.lower()])
-    return Score(successes, episodes)
+    return Score.of(played)
 
 
 def _stage(task: Task, size: int) -> Any:

@@ -53,11 +53,7 @@ class Policy:
 
     def act(self, observation: Array, achieved_goal: Array, desired_goal: Array) -> Array:
         """The action for one of Gymnasium's observations, or actions for a batch of them."""
-        arrays = observation, achieved_goal, desired_goal
-        feed = {
-            name: np.array(array, dtype=np.float32, ndmin=2)
-            for name, array in zip(Observation._fields, arrays, strict=True)
-        }
+        feed = graph_inputs(observation, achieved_goal, desired_goal)
         (action,) = self._session.run([OUTPUT_NAME], feed)
         return action if np.ndim(observation) > 1 else action[0]
 
@@ -75,6 +71,12 @@ class Policy:
             raise UserError(f"its inputs and output do not have the sizes of {task}")
         if not error <= REFERENCE_TOLERANCE:
             raise UserError(f"it is damaged: its reference actions come out {error:.2g} off")
+
+
+def graph_inputs(*arrays: Array) -> dict[str, Array]:
+    """An observation's three arrays, and an action for a critic, as batches under their names."""
+    named = zip((*Observation._fields, OUTPUT_NAME), arrays, strict=False)
+    return {name: np.array(array, dtype=np.float32, ndmin=2) for name, array in named}
 
 
 def shipped_policies() -> dict[str, Path]:

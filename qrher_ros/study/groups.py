@@ -69,12 +69,11 @@ def read_groups(folders: Iterable[Path]) -> list[Group]:
 
 
 def _label(settings: Settings) -> str:
-    usual = asdict(Settings()) | defaults(
-        settings.task, settings.preset, False, settings.speed_limit
-    )
+    values = asdict(settings)
+    usual = asdict(Settings()) | defaults(values, on_gpu=False)
     return ", ".join(
         f"{name} {value}".lower()
-        for name, value in asdict(settings).items()
+        for name, value in values.items()
         if name not in _UNLABELLED and value != usual[name]
     )
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from qrher_ros.errors import UserError
+from qrher_ros.learn.presets import checked
 from qrher_ros.learn.settings import Settings
-from qrher_ros.sim.problems import find_problem
-from qrher_ros.validate import checked_values, read_yaml
+from qrher_ros.validate import read_yaml
 
 MAX_RUNS = 10_000
 
@@ -32,7 +32,7 @@ def read_study(path: Path) -> list[Trial]:
     if sum(math.prod(map(len, grid.values())) for grid in grids) > MAX_RUNS:
         raise UserError(f"{path} asks for more than the limit of {MAX_RUNS} runs")
     points = [
-        _checked(dict(zip(grid, values, strict=True)))
+        {"task": Settings.task} | checked(dict(zip(grid, values, strict=True)))
         for grid in grids
         for values in product(*grid.values())
     ]
@@ -49,11 +49,6 @@ def _axes(values: dict[str, Any]) -> dict[str, list[Any]]:
         if value == []:
             raise UserError(f"{name} is an empty list")
     return {name: v if isinstance(v, list) else [v] for name, v in values.items()}
-
-
-def _checked(values: dict[str, Any]) -> dict[str, Any]:
-    given = checked_values(Settings, values)
-    return given | {"task": find_problem(given.get("task", Settings.task)).name}
 
 
 def _name(given: dict[str, Any]) -> str:

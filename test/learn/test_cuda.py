@@ -6,6 +6,7 @@ from toys import final_success, point_training
 
 from qrher_ros.learn.hardware import Hardware
 from qrher_ros.learn.hindsight import Batch
+from qrher_ros.learn.presets import BASELINE
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -40,8 +41,12 @@ def test_cuda_updates_equal_the_cpus_on_the_same_batches():
     assert_same_networks(cpu, gpu, 1e-5)
 
 
-def test_a_graph_follows_replay_normalisers_and_learning_rates_as_eager_mode_does():
-    eager, graphed = (play(point_training(h, steps=960), 10).learner for h in (EAGER, GRAPHED))
+@pytest.mark.parametrize("changes", [{}, {"algorithm": "cher", **BASELINE}], ids=["qrher", "cher"])
+def test_a_graph_follows_replay_normalisers_and_learning_rates_as_eager_mode_does(changes):
+    eager, graphed = (
+        play(point_training(hardware, steps=960, **changes), 10).learner
+        for hardware in (EAGER, GRAPHED)
+    )
     assert graphed.replay.episodes.action.is_cuda
     assert graphed.updates > 10 * graphed.burst_size
     assert_same_networks(eager, graphed, 1e-5)
