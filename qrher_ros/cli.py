@@ -68,6 +68,7 @@ class Study:
     """Train every run of a study file. Run it again to go on after a break."""
 
     out: str = setting("", "The folder for the runs. Unset: runs/<the file's name>.")
+    steps: int = setting(0, "A budget for every run, in place of the file's.", ge=0, le=10**10)
     jobs: int = setting(0, "Runs at a time; 0 starts one for each core.", ge=0, le=1024)
 
 
@@ -138,7 +139,8 @@ def _study(file: str, given: dict[str, Any]) -> None:
     from qrher_ros.study.plan import read_study
     from qrher_ros.study.schedule import run_study
 
-    trials, out = read_study(path), Path(options.out or f"runs/{path.stem}").expanduser()
+    trials = read_study(path, options.steps)
+    out = Path(options.out or f"runs/{path.stem}").expanduser()
     unfinished = run_study(trials, out, options.jobs, stop_on_signals())
     if unfinished:
         sys.exit(f"{len(unfinished)} of {len(trials)} runs are unfinished; run it again to go on")

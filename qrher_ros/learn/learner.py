@@ -163,6 +163,10 @@ class Learner:
             self._proximity.fill_(proximity_weight(self.updates))
             self._run_burst()
             self.updates += self.burst_size
+        if self.device.type == "cuda":  # any other wait would spin, and take a core from physics
+            done = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
+            done.record()  # type: ignore[no-untyped-call]
+            done.synchronize()
 
     def remember(self, episodes: Episodes) -> None:
         """Add episodes to replay, and bring the normalisers up to date."""

@@ -21,14 +21,18 @@ class Trial(NamedTuple):
     given: dict[str, Any]  # checked settings; the rest are the task's defaults
 
 
-def read_study(path: Path) -> list[Trial]:
-    """Each variant's grid, with the first seed of every run ahead of the second of any."""
+def read_study(path: Path, steps: int = 0) -> list[Trial]:
+    """Each variant's grid, with the first seed of every run ahead of the second of any.
+
+    `steps`, if given, takes the place of the file's budgets.
+    """
     if not (shared := read_yaml(path)):
         raise UserError(f"{path} is empty")
     variants = shared.pop("variants", None) or [{}]
     if not (isinstance(variants, list) and all(isinstance(v, dict | None) for v in variants)):
         raise UserError(f"{path}: variants must be a list, each of 'name: value' pairs")
-    grids = [_axes(shared | (variant or {})) for variant in variants]
+    budget = {"steps": steps} if steps else {}
+    grids = [_axes(shared | (variant or {}) | budget) for variant in variants]
     if sum(math.prod(map(len, grid.values())) for grid in grids) > MAX_RUNS:
         raise UserError(f"{path} asks for more than the limit of {MAX_RUNS} runs")
     points = [
