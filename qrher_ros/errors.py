@@ -9,6 +9,8 @@ _EXTRAS: dict[str | None, str] = {
     **dict.fromkeys(("torch", "onnx", "tensorboardX", "tqdm"), "the extra [train]"),
     "onnxruntime": "the extra [cpu] or [gpu]",
     **dict.fromkeys(("matplotlib", "scipy"), "the extra [report]"),
+    **dict.fromkeys(("mujoco_warp", "warp"), "the extra [warp]"),
+    "ray": "the extra [ray]",
     "imageio_ffmpeg": "the extra [video]",
 }
 

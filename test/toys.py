@@ -39,7 +39,22 @@ class PointWorlds:
         return Endings(np.full(self.count, Point.episode_steps), ~stable, stable)
 
 
-def point_training(hardware=CPU, worlds=PointWorlds, **changes):
+class TensorWorlds(PointWorlds):
+    """The same in tensors, as physics on the learner's device has them."""
+
+    def __init__(self, count, device):
+        self.count, self.device = count, device
+
+    def reset(self, rng):
+        super().reset(rng)
+        self.position, self.goal = (
+            torch.tensor(part, dtype=torch.float32, device=self.device)
+            for part in (self.position, self.goal)
+        )
+        return Observation(self.position, self.position, self.goal)
+
+
+def point_training(hardware=CPU, worlds=PointWorlds, in_tensors=False, **changes):
     small = {
         "steps": 6000,
         "envs": 8,
@@ -51,7 +66,9 @@ def point_training(hardware=CPU, worlds=PointWorlds, **changes):
         "gamma": 0.9,
         "replay_size": 20_000,
     }
-    return Training(Point(), worlds, Settings(**small | changes), hardware)
+    settings = Settings(**small | changes)
+    on_device = TensorWorlds(settings.envs, hardware.device) if in_tensors else None
+    return Training(Point(), worlds, settings, hardware, on_device)
 
 
 def final_success(training):

@@ -106,6 +106,7 @@ RESUMABLE = (
     "steps",
     "stop_at",
     "device",
+    "physics",
     "threads",
     "compile",
     "precision",

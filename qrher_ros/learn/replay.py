@@ -32,16 +32,16 @@ class Replay:
         self.filled = torch.zeros((), dtype=torch.int64, device=device)
 
     def add(self, episodes: Episodes) -> None:
-        """Store episodes of numpy arrays in place of the oldest."""
+        """Store episodes in place of the oldest."""
         count = len(episodes.action)
         slots = torch.arange(self.added, self.added + count) % self.capacity
         for stored, new in zip(self.episodes, episodes, strict=True):
-            stored[slots] = torch.from_numpy(new).to(stored)
+            stored[slots] = torch.as_tensor(new).to(stored)
         self._count(self.added + count)
 
     def achieved_goals(self) -> torch.Tensor:
-        """All that are stored, as rows on the CPU."""
-        return torch.flatten(self.episodes.achieved_goal[: self.added], 0, 1).cpu()
+        """All that are stored, as rows."""
+        return torch.flatten(self.episodes.achieved_goal[: self.added], 0, 1)
 
     def state_dict(self) -> dict[str, Any]:
         """The filled part, for a checkpoint."""

@@ -9,12 +9,13 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from tensorboardX import SummaryWriter
 
 from qrher_ros.learn.checkpoint import Checkpoint
 from qrher_ros.learn.export import Exporter, Trained
-from qrher_ros.learn.hardware import choose_hardware, cpu_threads, torch_threads
+from qrher_ros.learn.hardware import Hardware, choose_hardware, cpu_threads, torch_threads
 from qrher_ros.learn.networks import critic_weights
 from qrher_ros.learn.presets import conditions_of
 from qrher_ros.learn.run_folder import RunFolder
@@ -23,13 +24,17 @@ from qrher_ros.learn.training import Training
 from qrher_ros.policy.evaluate import Score
 from qrher_ros.policy.metadata import Success
 from qrher_ros.policy.runtime import require_provider
+from qrher_ros.sim.batch import BatchedWorlds
 from qrher_ros.sim.conditions import Conditions, LinkedWorlds
 from qrher_ros.sim.problems import find_problem, make_worlds
+from qrher_ros.tasks.catalog import find_task
+from qrher_ros.tasks.problem import Worlds
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_PERIOD = 30.0  # s
 CHECKPOINT_SHARE = 0.02  # of the run's time, which lengthens the period for a large replay
+WARP_STARTS = 2048  # settled states that episodes in Warp begin from
 
 
 class Progress(NamedTuple):
@@ -88,7 +93,10 @@ class _Run:
         def worlds(count: int) -> LinkedWorlds:
             return LinkedWorlds(task, make_worlds(task, count, threads), conditions)
 
-        self.training = Training(task, worlds, settings, hardware)
+        on_device = None
+        if settings.physics == "warp":
+            on_device = LinkedWorlds(task, warp_worlds(settings, hardware), conditions)
+        self.training = Training(task, worlds, settings, hardware, on_device)
         self._exporter = Exporter(settings)
         require_provider("cpu")  # exporting needs it: better to hear now than after training
         self._metrics: list[dict[str, float]] = []
@@ -189,6 +197,17 @@ class _Run:
             self._metrics[-1]["success"] if validated else None,
             training.best_success if validated else None,
         )
+
+
+def warp_worlds(settings: Settings, hardware: Hardware) -> Worlds:
+    """The worlds that a run explores in MuJoCo Warp."""
+    from qrher_ros.sim.warp import WarpWorlds  # late: it comes from the extra `warp`
+
+    task = conditions_of(settings).applied(find_task(settings.task))
+    episodes = settings.steps // settings.training_steps(task.episode_steps)
+    starts = BatchedWorlds(task, min(WARP_STARTS, episodes), cpu_threads(settings))
+    starts.reset(np.random.default_rng(settings.seed))
+    return WarpWorlds(starts, settings.envs, hardware.device)
 
 
 def export(folder: RunFolder, path: Path, latest: bool, test_episodes: int) -> Score | None:

@@ -42,6 +42,9 @@ class Settings:
     device: Literal["auto", "cpu", "cuda"] = setting(
         "auto", "Where the learner runs; auto takes a GPU if there is one."
     )
+    physics: Literal["auto", "cpu", "warp"] = setting(
+        "auto", "MuJoCo on the CPU, or MuJoCo Warp on the learner's device; auto is cpu."
+    )
     threads: int = setting(0, "CPU threads; 0 uses every core.", ge=0, le=1024)
     compile: Literal["auto", "always", "never"] = setting(
         "auto", "Compile the losses; auto does when the run is long enough to gain."

@@ -26,12 +26,16 @@ class Training:
         make_worlds: Callable[[int], Worlds],
         settings: Settings,
         hardware: Hardware,
+        device_worlds: Worlds | None = None,
     ) -> None:
+        """`device_worlds`, whose tensors are on the learner's device, are explored if given."""
         torch.manual_seed(settings.seed)
         self._settings = settings
         self.learner = Learner(problem, settings, hardware)
         self._rollouts = Rollouts(problem, self.learner.features, settings)
-        self._worlds = make_worlds(settings.envs)
+        self._worlds = device_worlds or make_worlds(settings.envs)
+        self._in_turn = device_worlds is not None
+        self._physics_device = hardware.device if self._in_turn else torch.device("cpu")
         self._validation_worlds = make_worlds(settings.validation_episodes)
         exploration_seed, self._validation_seed = np.random.SeedSequence(settings.seed).spawn(2)
         self._rng = np.random.default_rng(exploration_seed)
@@ -39,6 +43,7 @@ class Training:
         self._longest_round = settings.envs * settings.training_steps(problem.episode_steps)
         self.steps = self.dropped_episodes = 0
         self._player = copy.deepcopy(self.learner.average_actor).cpu()
+        self._explorer = copy.deepcopy(self._player).to(self._physics_device)
         self._updater = ThreadPoolExecutor(1)
         self.best_actor = copy.deepcopy(self._player)
         self.best_critic = critic_weights(self.learner.network_states())
@@ -57,11 +62,14 @@ class Training:
         settings, learner = self._settings, self.learner
         late = max(0.0, 2 * self.steps / settings.steps - 1)
         learner.scale_learning_rates(1 - late * (1 - settings.final_lr))
-        self._player.load_state_dict(learner.actor.state_dict())
+        due = self.steps * settings.updates_per_step
+        if self._in_turn:  # a CUDA graph cannot be captured while physics uses the device
+            learner.learn_until(due)
+        self._explorer.load_state_dict(learner.actor.state_dict())
         wanted = settings.frontier_step and learner.replay.added
-        achieved = learner.replay.achieved_goals() if wanted else None
-        updates = self._updater.submit(learner.learn_until, self.steps * settings.updates_per_step)
-        episodes, steps = self._rollouts.explore(self._worlds, self._player, self._rng, achieved)
+        achieved = learner.replay.achieved_goals().to(self._physics_device) if wanted else None
+        updates = self._updater.submit(learner.learn_until, due)
+        episodes, steps = self._rollouts.explore(self._worlds, self._explorer, self._rng, achieved)
         updates.result()
         self.steps += steps
         if not learner.is_finite():

@@ -6,14 +6,12 @@ import mjbatch
 import mujoco
 import numpy as np
 
-from qrher_ros.sim.reader import StateReader, joint_ids
 from qrher_ros.sim.scene import Scene
+from qrher_ros.sim.worlds import RobotWorlds
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.tasks.problem import Endings, Observation
-from qrher_ros.tasks.task import Command, Task
+from qrher_ros.tasks.task import Task
 
-# Gymnasium adds this to the wrist's quaternion; normalised, it pulls the tool to point down.
-_POINT_DOWN = np.array([1.0, 0.0, 1.0, 0.0])
 _DIVERGED = [
     int(mujoco.mjtWarning.mjWARN_BADQPOS),
     int(mujoco.mjtWarning.mjWARN_BADQVEL),
@@ -27,22 +25,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-class BatchedWorlds:
-    """Implements `Worlds`. `state`, `goal` and `qpos` describe the present moment."""
+class BatchedWorlds(RobotWorlds):
+    """Implements `Worlds` in numpy arrays."""
 
     def __init__(self, task: Task, count: int, threads: int = 0) -> None:
-        self.task, self.count = task, count
-        self.scene = Scene(task)
-        model = self.scene.model
-        self._batch = batch = mjbatch.Batch(model, count, threads or usable_cores())
-        self._read = StateReader(task, model, batch.bind)
-        self.qpos, self._qvel = batch.bind("qpos"), batch.bind("qvel")
-        self._ctrl, self._warnings = batch.bind("ctrl"), batch.bind("warning")
-        self._held = model.jnt_qposadr[joint_ids(model, task.held_joints)]
-        if task.moves_tool:
-            self._mocap_pos, self._mocap_quat = batch.bind("mocap_pos"), batch.bind("mocap_quat")
+        scene = Scene(task)
+        self._batch = batch = mjbatch.Batch(scene.model, count, threads or usable_cores())
+        super().__init__(task, scene, batch.bind)
+        self._warnings = batch.bind("warning")
+        if task.held_joints:
             self._disabled = batch.expand("disableflags")
-        self.state = self._read()
         self.goal = np.zeros((count, task.goal_size))
 
     def reset(self, rng: np.random.Generator) -> Observation:
@@ -59,7 +51,7 @@ class BatchedWorlds:
     def place(self, worlds: Array, object_pose: Array) -> None:
         """Send the masked worlds home with their objects at these poses, and let them settle."""
         self._batch.reset(worlds)
-        self.qpos[worlds], self._qvel[worlds] = self.scene.home_qpos, self.scene.home_qvel
+        self.qpos[worlds], self.qvel[worlds] = self.scene.home_qpos, self.scene.home_qvel
         self.qpos[worlds, self._read.object_qpos] = object_pose
         if self.task.settle_steps:
             rest = np.zeros((self.count, self.task.action_size))
@@ -68,38 +60,16 @@ class BatchedWorlds:
         self._batch.forward(worlds)
         self.state = self._read()
 
-    def step(self, action: Array) -> Observation:
-        """Apply actions [worlds, action_size] for one control period."""
-        self.execute(self.task.command(self.state, action.clip(-1, 1), self.scene.limits))
-        return self.observe()
-
-    def execute(self, command: Command) -> None:
-        """Follow a command for one control period."""
-        self._send(command)
-        self._batch.step(nstep=self.scene.substeps)
-        if len(self._held):
-            self.qpos[:, self._held] = 0
-            self._refresh_kinematics()
-        self.state = self._read()
-
-    def observe(self) -> Observation:
-        """What Gymnasium would return now."""
-        return Observation(*self.task.observe(self.state), self.goal)
-
     def endings(self) -> Endings:
         """These tasks never end early. A world is stable unless MuJoCo has found it diverged."""
         diverged = self._warnings[:, _DIVERGED, 1].any(axis=1)
         length = np.full(self.count, self.task.episode_steps)
         return Endings(length, np.zeros_like(diverged), ~diverged)
 
-    def _send(self, command: Command) -> None:
-        self._ctrl[:, self.scene.actuators] = command.joint_targets
-        if self.task.moves_tool:
-            self._mocap_pos[:, 0] = self.state.wrist_pose[:, :3] + command.tool_step
-            self._mocap_quat[:, 0] = self.state.wrist_pose[:, 3:] + _POINT_DOWN
+    def _advance(self) -> None:
+        self._batch.step(nstep=self.scene.substeps)
 
     def _refresh_kinematics(self) -> None:
-        """A forward pass without contacts and solver, whose results nothing would read."""
         constraints = int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
         self._disabled |= constraints
         self._batch.forward()

@@ -4,15 +4,17 @@ import copy
 import math
 from collections import deque
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from qrher_ros.errors import UserError
-from qrher_ros.tasks.arrays import Array, join, length
+from qrher_ros.tasks.arrays import Array, join, length, like, namespace
 from qrher_ros.tasks.fetch import TOP_SPEED, Fetch
 from qrher_ros.tasks.problem import Endings, Observation, Problem, Worlds
 from qrher_ros.tasks.task import CONTROL_PERIOD, Task
+
+_Problem = TypeVar("_Problem", bound=Problem)
 
 
 class Conditions(NamedTuple):
@@ -36,7 +38,7 @@ class Conditions(NamedTuple):
         """Actions that have been chosen and have not begun."""
         return round(self.action_delay / CONTROL_PERIOD)
 
-    def applied(self, problem: Problem) -> Problem:
+    def applied(self, problem: _Problem) -> _Problem:
         """The problem with episodes of this length. Refuses conditions that it cannot have."""
         if any(self) and not isinstance(problem, Task):
             raise UserError(f"only the Fetch and Hand tasks can have {self}")
@@ -83,13 +85,13 @@ class Link:
         if not (noise and isinstance(self._problem, Fetch)):
             return true
         errors = self._rng.normal(0, noise, (2, *true.achieved_goal.shape))
-        return self._problem.misread(true, *errors)
+        return self._problem.misread(true, *like(true.achieved_goal, errors))
 
     def send(self, action: Array) -> Array:
         """What the robot does now. Until the first action arrives, that is the zero action."""
         self._on_their_way.append(action)
         arrived = len(self._on_their_way) > self._conditions.delay_steps
-        return self._on_their_way.popleft() if arrived else np.zeros_like(action)
+        return self._on_their_way.popleft() if arrived else namespace(action).zeros_like(action)
 
 
 class LinkedWorlds:

@@ -1,12 +1,13 @@
 """Reading a `State` out of MuJoCo's arrays."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import mujoco
 import numpy as np
 
 from qrher_ros.tasks import rotations
-from qrher_ros.tasks.arrays import Array, join
+from qrher_ros.tasks.arrays import Array, join, like, namespace
 from qrher_ros.tasks.task import MJCF_PREFIX, State, Task
 
 TOUCH_PREFIX = MJCF_PREFIX + "TS_"  # the sensors that the touch variants observe
@@ -27,16 +28,20 @@ class StateReader:
         self._qpos, self._qvel = bind("qpos"), bind("qvel")
         self._xpos, self._xquat, self._sites = bind("xpos"), bind("xquat"), bind("site_xpos")
         self._cdof, self._centres = bind("cdof"), bind("subtree_com")
-        self._nothing = np.empty((len(self._qpos), 0))
+        self._nothing = self._qpos[:, :0]
+        kept = partial(like, self._qpos)  # beside the arrays, so that reading copies nothing over
+        self._cross = kept(_CROSS)
 
         joints = joint_ids(model, task.joint_names)
-        self.joint_qpos, self.joint_qvel = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
+        self.joint_qpos = kept(model.jnt_qposadr[joints])
+        self.joint_qvel = kept(model.jnt_dofadr[joints])
         self._wrist = model.body(MJCF_PREFIX + task.wrist_name).id
-        self._points = [model.site(MJCF_PREFIX + name).id for name in task.point_names]
+        points = [model.site(MJCF_PREFIX + name).id for name in task.point_names]
+        self._points = kept(points)
 
-        carrier = model.site_bodyid[self._points[0]]
-        self._root = model.body_rootid[carrier]
-        self._chain = np.isin(model.dof_bodyid, _ancestors(model, carrier))
+        carrier = model.site_bodyid[points[0]]
+        self._root = int(model.body_rootid[carrier])
+        self._chain = kept(np.isin(model.dof_bodyid, _ancestors(model, carrier)))
 
         self.object_qpos = self._object_qvel = slice(0)
         if task.object_name:
@@ -48,7 +53,7 @@ class StateReader:
 
         self._sensors = bind("sensordata") if task.has_touch else self._nothing
         is_touch = [model.sensor(i).name.startswith(TOUCH_PREFIX) for i in range(model.nsensor)]
-        self._touch = model.sensor_adr[np.array(is_touch, dtype=bool)]
+        self._touch = kept(model.sensor_adr[np.array(is_touch, dtype=bool)])
 
     @classmethod
     def of_data(cls, task: Task, model: mujoco.MjModel, data: mujoco.MjData) -> "StateReader":
@@ -77,7 +82,9 @@ class StateReader:
         """
         motion = ((self._qvel * self._chain)[:, None] @ self._cdof)[:, 0]
         arm = point - self._centres[:, self._root]
-        return motion[:, 3:] + np.einsum("ijk,nj,nk->ni", _CROSS, motion[:, :3], arm)
+        return motion[:, 3:] + namespace(arm).einsum(
+            "ijk,nj,nk->ni", self._cross, motion[:, :3], arm
+        )
 
     def _read_object(self) -> tuple[Array, Array]:
         if not self._task.object_name:
@@ -87,7 +94,7 @@ class StateReader:
             pose = self._body_pose(self._object)
             spin = self._xmat[:, self._object].reshape(-1, 3, 3) @ velocity[:, 3:, None]
             return pose, join(velocity[:, :3], spin[..., 0])
-        pose = self._qpos[:, self.object_qpos].copy()
+        pose = join(self._qpos[:, self.object_qpos])  # a copy
         return pose, join(velocity[:, :3], rotations.rotate(pose[:, 3:], velocity[:, 3:]))
 
 

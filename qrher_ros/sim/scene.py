@@ -7,6 +7,7 @@ rounding, such as dropping the hand's free-falling goal marker makes, into anoth
 from itertools import combinations
 
 import mujoco
+import numpy as np
 
 from qrher_ros.sim.reader import TOUCH_PREFIX, StateReader, joint_ids
 from qrher_ros.sim.stock import make_stock
@@ -34,7 +35,8 @@ class Scene:
         self.home = StateReader.of_data(task, stock.model, stock.data)()
 
         driven = list(model.actuator_trnid[:, 0])
-        self.actuators = [driven.index(j) for j in joint_ids(model, task.commanded_joints)]
+        commanded = joint_ids(model, task.commanded_joints)
+        self.actuators = np.array([driven.index(joint) for joint in commanded], dtype=int)
         self.limits = model.actuator_ctrlrange[self.actuators]
 
 

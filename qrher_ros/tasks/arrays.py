@@ -14,6 +14,15 @@ def namespace(array: Array) -> Any:
     return np if isinstance(array, (np.ndarray, np.generic)) else sys.modules["torch"]
 
 
+def like(template: Array, values: Any) -> Array:
+    """Host values in the library and on the device of `template`. Floats take its precision."""
+    array = np.asarray(values)
+    if (xp := namespace(template)) is np:
+        return array
+    dtype = template.dtype if array.dtype.kind == "f" else None
+    return xp.tensor(array, dtype=dtype, device=template.device)
+
+
 def join(*parts: Array) -> Array:
     """Concatenate along the last axis."""
     return namespace(parts[0]).concatenate(parts, -1)

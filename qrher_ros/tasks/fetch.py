@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qrher_ros.tasks import rotations
-from qrher_ros.tasks.arrays import Array, close_up, join, length
+from qrher_ros.tasks.arrays import Array, close_up, join, length, like
 from qrher_ros.tasks.problem import Episodes, Observation
 from qrher_ros.tasks.task import CONTROL_PERIOD, Command, State, Task
 
@@ -178,13 +178,14 @@ class FetchObject(Fetch):
     def mirrored(self, episodes: Episodes) -> list[Episodes]:
         images = [episodes]
         for mirror in self.mirrors:
-            images += [_reflect(image, np.array(mirror), self.home) for image in images]
+            images += [_reflect(image, mirror, self.home) for image in images]
         return images[1:]
 
 
-def _reflect(episodes: Episodes, mirror: Array, centre: Array) -> Episodes:
-    """Episodes as seen in an upright mirror [3, 3] that passes through `centre`."""
-    observation, achieved, action, goal = (part.copy() for part in episodes[:4])
+def _reflect(episodes: Episodes, matrix: Mirror, through: tuple[float, ...]) -> Episodes:
+    """Episodes as seen in an upright mirror [3, 3] that passes through a point."""
+    observation, achieved, action, goal = map(join, episodes[:4])  # copies
+    mirror, centre = like(goal, np.array(matrix, dtype=float)), like(goal, through)
     for point in (observation[..., 0:3], observation[..., 3:6], achieved, goal):
         point[:] = (point - centre) @ mirror + centre
     for vector in (*(observation[..., i : i + 3] for i in (6, 14, 20)), action[..., :3]):
@@ -193,6 +194,6 @@ def _reflect(episodes: Episodes, mirror: Array, centre: Array) -> Episodes:
     observation[..., 17:20] = -observation[..., 17:20] @ mirror
     turn = rotations.from_euler(observation[..., 11:14])
     observation[..., 11:14] = rotations.to_euler(join(turn[..., :1], -turn[..., 1:] @ mirror))
-    if mirror[1, 1] < 0:  # the fingers change places
+    if matrix[1][1] < 0:  # the fingers change places
         observation[..., [9, 10, 23, 24]] = observation[..., [10, 9, 24, 23]]
     return Episodes(observation, achieved, action, goal, episodes.length, episodes.failed)

@@ -60,3 +60,7 @@ def test_a_run_moves_from_the_gpu_to_the_cpu():
 
 def test_the_fastest_mode_learns():
     assert final_success(point_training(replace(GRAPHED, bf16=True, compiled=True))) >= 0.9
+
+
+def test_worlds_on_the_gpu_are_learned_from():
+    assert final_success(point_training(GRAPHED, in_tensors=True, frontier_step=0.5)) >= 0.9

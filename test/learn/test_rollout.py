@@ -45,3 +45,13 @@ def test_a_spread_gives_each_episode_its_own_noise():
 
     assert [*noise(1.0)] == pytest.approx([0.2, 0.2], rel=0.3)
     assert [*noise(10.0)] == pytest.approx([0.02, 0.2], rel=0.3)
+
+
+def test_worlds_of_tensors_give_the_episodes_that_worlds_of_arrays_give():
+    def explored(in_tensors):
+        training = point_training(in_tensors=in_tensors, frontier_step=0.1, updates_per_step=1e-6)
+        for _ in range(2):
+            training.play_round()
+        return training.learner.replay.state_dict()["episodes"]
+
+    torch.testing.assert_close(explored(True), explored(False))

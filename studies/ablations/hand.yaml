@@ -1,0 +1,18 @@
+# Additions of the preset `fast` that were made for HandReach, each switched off in a short run.
+task: HandReach
+# The sizes that preset `fast` has on a CPU, so that a GPU runs the same experiment.
+envs: 16
+actor_width: 128
+critic_width: 128
+batch_size: 256
+updates_per_step: 0.2
+validations: 4
+validation_episodes: 48
+test_episodes: 200
+steps: 100000
+seed: [0, 1, 2]
+variants:
+  - {}
+  - frontier_step: 0
+  - noise_spread: 1
+  - explored_steps: 0
