@@ -25,7 +25,7 @@ $(CREATED):
 	touch .venv/COLCON_IGNORE $@
 
 $(INSTALLED): $(CREATED) setup.py constraints.txt $(wildcard requirements/*.txt)
-	$(PIP) --editable '.[train,$(RUNTIME),video,report,test]' --requirement requirements/tools.txt \
+	$(PIP) --editable '.[train,$(RUNTIME),video,report,ray,warp,test]' --requirement requirements/tools.txt \
 		$(if $(ROS_DISTRO),,--requirement requirements/ros-wheels.txt)
 	touch $@
 

@@ -37,7 +37,7 @@ setup(
         "cpu": ["onnxruntime>=1.22"],
         "gpu": ["onnxruntime-gpu>=1.22"],
         "report": ["matplotlib>=3.8", "scipy>=1.11"],
-        "ray": ["ray>=2.40"],
+        "ray": ["ray>=2.50"],
         "warp": ["mujoco-warp==3.11.0", "warp-lang>=1.20"],
         "video": ["imageio-ffmpeg>=0.5"],
         "test": ["pytest"],  # without this, colcon passes after running no tests

@@ -69,12 +69,15 @@ class Study:
 
     out: str = setting("", "The folder for the runs. Unset: runs/<the file's name>.")
     steps: int = setting(0, "A budget for every run, in place of the file's.", ge=0, le=10**10)
-    jobs: int = setting(0, "Runs at a time; 0 starts one for each core.", ge=0, le=1024)
+    jobs: int = setting(0, "Runs at a time; 0 starts as many as fit.", ge=0, le=1024)
+    ray: str = setting("", "The address of a Ray cluster to run on. Unset: this machine's cores.")
+    cpus: int = setting(1, "CPUs that each run reserves on the cluster.", ge=1, le=1024)
+    gpus: float = setting(0.0, "The share of a GPU that each run reserves there.", ge=0, le=1)
 
 
 @dataclass(frozen=True)
 class Report:
-    """Compare runs: a table with confidence intervals, and learning curves."""
+    """Compare runs: a table with confidence intervals, learning curves, and success by goal."""
 
     out: str = setting("report", "The folder to write, which must be new.")
 
@@ -136,12 +139,20 @@ def _render(model: str, given: dict[str, Any]) -> None:
 
 def _study(file: str, given: dict[str, Any]) -> None:
     options, path = Study(**checked_values(Study, given)), Path(file).expanduser()
+    if not options.ray and given.keys() & {"cpus", "gpus"}:
+        raise UserError("--cpus and --gpus need --ray; on this machine, choose --jobs")
+    from qrher_ros.study.local import LocalCores
     from qrher_ros.study.plan import read_study
-    from qrher_ros.study.schedule import run_study
+    from qrher_ros.study.schedule import Machines, run_study
 
     trials = read_study(path, options.steps)
     out = Path(options.out or f"runs/{path.stem}").expanduser()
-    unfinished = run_study(trials, out, options.jobs, stop_on_signals())
+    machines: Machines = LocalCores()
+    if options.ray:
+        from qrher_ros.study.cluster import RayCluster
+
+        machines = RayCluster(options.ray, options.cpus, options.gpus)
+    unfinished = run_study(trials, out, machines, options.jobs, stop_on_signals())
     if unfinished:
         sys.exit(f"{len(unfinished)} of {len(trials)} runs are unfinished; run it again to go on")
     print(f"All {len(trials)} runs are finished. Compare them with: qrher report {quote(str(out))}")
@@ -155,7 +166,7 @@ def _report(folders: list[str], given: dict[str, Any]) -> None:
     groups = read_groups(Path(folder).expanduser() for folder in folders)
     from qrher_ros.study.report import write_report
 
-    print(write_report(groups, out), f"Saved the table and the curves in {out}", sep="\n")
+    print(write_report(groups, out), f"Saved the table and the plots in {out}", sep="\n")
 
 
 # Each command's settings, its function, and the name and help of what it works on.

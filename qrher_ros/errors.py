@@ -27,17 +27,26 @@ def unknown(kind: str, name: object, valid: Collection[str]) -> UserError:
 
 
 @contextmanager
-def exit_on_user_error(program: str) -> Iterator[None]:
-    """Turn bad input, a missing extra or a file system failure into one line and exit status 2."""
+def user_errors() -> Iterator[None]:
+    """Turn a missing extra or a file system failure into a `UserError`."""
     try:
-        try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        extra = _EXTRAS[error.name]
+        raise UserError(f"this needs {error.name}: install qrher_ros with {extra}") from None
+    except OSError as error:
+        raise UserError(str(error)) from None
+
+
+@contextmanager
+def exit_on_user_error(program: str) -> Iterator[None]:
+    """Turn those and bad input into one line and exit status 2."""
+    try:
+        with user_errors():
             yield
-        except ModuleNotFoundError as error:
-            if error.name not in _EXTRAS:
-                raise
-            extra = _EXTRAS[error.name]
-            raise UserError(f"this needs {error.name}: install qrher_ros with {extra}") from None
-    except (UserError, OSError) as error:
+    except UserError as error:
         print(f"{program}: error:", *str(error).split(), file=sys.stderr)
         raise SystemExit(2) from None
     except KeyboardInterrupt:

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from qrher_ros.policy.runtime import Policy
 from qrher_ros.tasks.arrays import Array
 from qrher_ros.validate import checked_values, read_yaml
 
+DEFAULTS = "defaults"
 CURVE = ("steps", "seconds", "success")
 # These have no bearing on what is learned, or have their own place in a report.
 _UNLABELLED = {"task", "seed", "steps", "threads", "compile", "out", "resume"}
@@ -29,6 +30,7 @@ class Run(NamedTuple):
     seed: int
     curve: Array  # [validations, len(CURVE)]
     score: float | None  # in stock Gymnasium; None until the run has ended with one
+    episodes: Array | None = None  # of that score: rows of success, start and goal
 
 
 class Group(NamedTuple):
@@ -38,6 +40,17 @@ class Group(NamedTuple):
     label: str  # the settings that are not the defaults
     budget: int
     runs: list[Run]
+
+    @property
+    def legend(self) -> str:
+        """What a plot calls it."""
+        return f"{self.label or DEFAULTS}, {self.budget:,} steps (n = {len(self.runs)})"
+
+    def episodes(self) -> tuple[Array, Array, Array]:
+        """Success, start and goal of the test episodes of all its runs. One must have some."""
+        rows = np.concatenate([run.episodes for run in self.runs if run.episodes is not None])
+        start, goal = np.split(rows[:, 1:], 2, axis=1)
+        return rows[:, 0], start, goal
 
     def spread(self, axis: str) -> tuple[Array, Array]:
         """Points [n] along an axis of `CURVE`, and each run's success [runs, n] at them.
@@ -62,7 +75,10 @@ def read_groups(folders: Iterable[Path]) -> list[Group]:
     for run in map(RunFolder, sorted(found)):
         settings = Settings(**checked_values(Settings, read_yaml(run.config)))
         key = settings.task, _label(settings), settings.steps
-        grouped[key].append(Run(settings.seed, _curve(run.metrics), _score(run)))
+        curve = _columns(run.metrics, lambda names: CURVE)
+        tested = run.episodes.exists()
+        episodes = _columns(run.episodes, lambda names: names[1:]) if tested else None
+        grouped[key].append(Run(settings.seed, curve, _score(run), episodes))
     return [
         Group(*key, sorted(runs, key=lambda run: run.seed)) for key, runs in sorted(grouped.items())
     ]
@@ -78,12 +94,13 @@ def _label(settings: Settings) -> str:
     )
 
 
-def _curve(path: Path) -> Array:
+def _columns(path: Path, choose: Callable[[Sequence[str]], Sequence[str]]) -> Array:
     rows = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines())
+    names = choose(rows.fieldnames or ())
     try:
-        return np.stack([[float(row[name]) for name in CURVE] for row in rows])
+        return np.stack([[float(row[name]) for name in names] for row in rows])
     except (KeyError, TypeError, ValueError):
-        raise UserError(f"{path} needs rows with numbers under {', '.join(CURVE)}") from None
+        raise UserError(f"{path} needs rows with numbers under {', '.join(names)}") from None
 
 
 def _score(run: RunFolder) -> float | None:

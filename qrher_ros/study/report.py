@@ -1,4 +1,4 @@
-"""A table and learning curves from groups of runs."""
+"""A table and plots from groups of runs."""
 
 import csv
 import math
@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from scipy import stats  # type: ignore[import-untyped]
 
-from qrher_ros.study.groups import CURVE, Group
+from qrher_ros.study.groups import CURVE, DEFAULTS, Group
+from qrher_ros.study.regions import plot_regions
 
-DEFAULTS = "defaults"
 _HEADINGS = "Task", "Settings", "Steps", "Median", "Mean, 95% interval", "Each seed", "Curve"
 
 
 def write_report(groups: list[Group], out: Path) -> str:
-    """Write the table, the curves and their plots into a new folder. Returns the table."""
+    """Write the table, the curves and the plots into a new folder. Returns the table."""
     lines = [_HEADINGS, ("---",) * len(_HEADINGS), *map(_row, groups)]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
     out.mkdir()
@@ -33,6 +33,8 @@ def write_report(groups: list[Group], out: Path) -> str:
             )
     for axis in ("steps", "seconds"):
         _plot(groups, axis).savefig(out / f"{axis}.png", dpi=90)
+    if tested := [g for g in groups if any(run.episodes is not None for run in g.runs)]:
+        plot_regions(tested).savefig(out / "goals.png", dpi=90)
     return table
 
 
@@ -66,8 +68,7 @@ def _plot(groups: list[Group], axis: str) -> Figure:
         axes = figure.add_subplot(rows, columns, number)
         for group in (group for group in groups if group.task == task):
             points, success = group.spread(axis)
-            label = f"{group.label or DEFAULTS}, {group.budget:,} steps (n = {len(success)})"
-            (line,) = axes.plot(points, np.median(success, 0), ".-", label=label)
+            (line,) = axes.plot(points, np.median(success, 0), ".-", label=group.legend)
             low, high = success.min(0), success.max(0)
             axes.fill_between(points, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         axes.set(xlabel=axis, ylabel="validation success", xlim=(0, None), ylim=(0, 1.02))

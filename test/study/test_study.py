@@ -15,6 +15,7 @@ from qrher_ros.errors import UserError
 from qrher_ros.learn.presets import resolve
 from qrher_ros.study.groups import Group, Run, read_groups
 from qrher_ros.study.plan import read_study
+from qrher_ros.study.regions import by_region, coordinates
 from qrher_ros.study.report import write_report
 
 TINY = """
@@ -51,6 +52,7 @@ def test_lists_make_a_grid_and_variants_override_it(tmp_path):
         ("seed: []", "seed is an empty list"),
         ("seed: [1, 1]", "the same run twice"),
         ("task: [FetchPush, FetchPull]", "FetchPull"),
+        ("algorithm: [qrher, her]\nquantiles: 50", "algorithm her has quantiles 1"),
         ("out: here", "sets out itself"),
         ("variants: {kappa: 1}", "variants must be a list"),
         (f"seed: {[*range(200)]}\nbatch_size: {[*range(1, 200)]}", "limit of 10000 runs"),
@@ -62,10 +64,13 @@ def test_a_bad_study_is_refused_before_any_run(tmp_path, text, message):
         plan(tmp_path, text)
 
 
-@pytest.mark.parametrize("name", ["records", "ablations"])
-def test_the_projects_studies_resolve(name):
-    path = Path(__file__).parents[2] / "studies" / f"{name}.yaml"
+STUDIES = sorted((Path(__file__).parents[2] / "studies").rglob("*.yaml"))
+
+
+@pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
+def test_the_projects_studies_resolve(path):
     assert all(resolve(trial.given).test_episodes >= 200 for trial in read_study(path))
+    assert {trial.given["steps"] for trial in read_study(path, steps=5000)} == {5000}
 
 
 def children(process):
@@ -95,7 +100,7 @@ def test_a_study_outlives_a_stop_a_lost_process_and_a_bad_run(tmp_path):
 
     errors = study(1, lambda process: os.kill(*children(process), signal.SIGKILL))
     assert "2 of 3 runs to do" in errors
-    assert "seed=1 ended early with status -9" in errors
+    assert "seed=1 ended early: status -9" in errors
     assert errors.count("steps must be at least one episode") == 1
     assert "1 of 3 runs are unfinished" in errors
 
@@ -109,6 +114,8 @@ def test_a_study_outlives_a_stop_a_lost_process_and_a_bad_run(tmp_path):
     assert {run.score for run in group.runs} <= {0, 0.5, 1}
     main(["report", str(tmp_path / "runs"), f"--out={tmp_path / 'report'}"])
     assert "| FetchReach | device cpu" in (tmp_path / "report" / "table.md").read_text()
+    assert group.episodes()[0].mean() == np.mean([run.score for run in group.runs])
+    assert imageio.imread(tmp_path / "report" / "goals.png").std() > 0
 
 
 def test_a_report_by_hand(tmp_path):
@@ -127,6 +134,27 @@ def test_a_report_by_hand(tmp_path):
     rows = list(csv.reader((tmp_path / "out" / "curves.csv").read_text().splitlines()))
     assert rows[4] == ["FetchPush", "", "300", "1", "300", "9.0", "1.0"]
     assert imageio.imread(tmp_path / "out" / "steps.png").std() > 0
+
+
+def test_success_by_region_by_hand():
+    regions = by_region(np.arange(12.0), np.arange(12) < 5)
+    assert [centre for centre, _ in regions] == [0.5, 2.5, 4.5, 6.5, 8.5, 10.5]
+    assert [score.rate for _, score in regions] == [1, 1, 0.5, 0, 0, 0]
+    assert by_region(np.ones(3), np.ones(3)) == [(1, (3, 3))]
+
+
+@pytest.mark.parametrize(
+    ("task", "start", "goal", "expected"),
+    [
+        ("FetchSlide", [1, 1, 0], [2, 2, 0], [2**0.5, 45]),
+        ("HandManipulatePenRotate", [0, 0, 0, 1, 0, 0, 0], [0, 0, 0, 0.5, 0.5, 0.5, 0.5], [90, 90]),
+        ("HandManipulateEgg", [0, 0, 0, 1, 0, 0, 0], [0, 0, 0, -0.5, 0, 0, 0.75**0.5], [240, 0]),
+        ("own:Task", [0, 0], [3, 4], [5, 3]),
+    ],
+)
+def test_where_a_goal_lies(task, start, goal, expected):
+    placed = coordinates(task, np.array([start]), np.array([goal]))
+    assert np.concatenate([*placed.values()]) == pytest.approx(expected)
 
 
 def test_a_folder_without_runs_is_refused(tmp_path):
