@@ -25,6 +25,7 @@ class RobotWorlds(ABC):
         self.qpos, self.qvel, self.ctrl = bind("qpos"), bind("qvel"), bind("ctrl")
         self.count = len(self.qpos)
         self._held = like(self.qpos, model.jnt_qposadr[joint_ids(model, task.held_joints)])
+        self._zero = like(self.qpos, 0.0)  # a Python number would be copied over, and waited for
         self._actuators = like(self.qpos, scene.actuators)
         self._limits, self._point_down = like(self.qpos, scene.limits), like(self.qpos, _POINT_DOWN)
         if task.moves_tool:
@@ -41,7 +42,7 @@ class RobotWorlds(ABC):
         self._send(command)
         self._advance()
         if len(self._held):
-            self.qpos[:, self._held] = 0
+            self.qpos[:, self._held] = self._zero
             self._refresh_kinematics()
         self.state = self._read()
 

@@ -1,4 +1,4 @@
-# Additions of the preset `fast` that were made for HandReach, each switched off in a short run.
+# Additions of the preset `fast`, each switched off in a short run of HandReach.
 task: HandReach
 # The sizes that preset `fast` has on a CPU, so that a GPU runs the same experiment.
 envs: 16
@@ -10,9 +10,10 @@ validations: 4
 validation_episodes: 48
 test_episodes: 200
 steps: 100000
-seed: [0, 1, 2]
+seed: [0, 1, 2, 3]
 variants:
   - {}
   - frontier_step: 0
   - noise_spread: 1
   - explored_steps: 0
+  - {average_step: 1, final_lr: 1}

@@ -10,7 +10,7 @@ validations: 4
 validation_episodes: 48
 test_episodes: 200
 steps: 40000
-seed: [0, 1, 2, 3]
+seed: [0, 1, 2, 3, 4]
 variants:
   - {}
   - swapped_goals: 0
