@@ -16,7 +16,7 @@ ifeq ($(ROS),humble)
 export ROS_LOCALHOST_ONLY := 1
 endif
 
-.PHONY: setup build demo test bench docs
+.PHONY: setup build demo test bench gpu docs
 
 setup: $(INSTALLED)
 
@@ -51,6 +51,9 @@ bench: setup
 	$(BIN)/python benchmarks/latency.py
 	for task in FetchPush HandManipulatePenRotate; do $(BIN)/python benchmarks/full_replay.py $$task || exit; done
 	for race in rate reach push; do $(BIN)/python benchmarks/rival.py $$race || exit; done
+
+gpu: setup
+	$(BIN)/python benchmarks/gpu.py
 
 docs: setup
 	$(BIN)/python scripts/settings_page.py > docs/settings.md

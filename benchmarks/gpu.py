@@ -28,9 +28,8 @@ TIMED_STEPS = 40
 
 def tests() -> None:
     """The tests that need a GPU. One holds the CUDA learner equal to the CPU's."""
-    folder = Path(__file__).parents[1] / "test"
-    paths = [folder / "learn" / "test_cuda.py", folder / "sim" / "test_warp.py"]
-    subprocess.run([sys.executable, "-m", "pytest", "-q", *paths[: 1 + HAS_WARP]], check=True)
+    command = [sys.executable, "-m", "pytest", "-q", "test/learn", "test/sim", "-k", "cuda or warp"]
+    subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
 
 
 def physics() -> None:

@@ -41,12 +41,12 @@ def reference(declaration: Any) -> str:
 
 
 def task_default(name: str, task: str) -> str:
-    """The CPU's value, and after it the GPU's if that differs."""
-    cpu, gpu = (
-        defaults({"task": task}, on_gpu).get(name, getattr(Settings, name))
-        for on_gpu in (False, True)
+    """The CPU's value; after it the GPU's, and then Warp's, if they differ."""
+    cpu, gpu, warp = (
+        defaults({"task": task, "physics": physics}, on_gpu).get(name, getattr(Settings, name))
+        for on_gpu, physics in ((False, "cpu"), (True, "cpu"), (True, "warp"))
     )
-    return f"{cpu}" if cpu == gpu else f"{cpu} / {gpu}"
+    return f"{cpu}" + f" / {gpu}" * (gpu != cpu) + f" ({warp})" * (warp != gpu)
 
 
 def main() -> None:
@@ -60,7 +60,8 @@ def main() -> None:
         " as a ROS parameter (`-p batch_size:=512`) and as a launch argument (`batch_size:=512`).",
         "## Training",
         reference(Settings),
-        "## Preset `fast`, by task\n\nWhere there are two values, the second applies on a GPU.",
+        "## Preset `fast`, by task",
+        "A value after a slash applies on a GPU, and one in brackets with `physics: warp` there.",
         table(["Name", *COLUMNS], by_task),
         "## Preset `paper`\n\nThe same for every task and device.",
         table(("Name", "Value"), paper),

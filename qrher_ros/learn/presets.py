@@ -58,6 +58,18 @@ FAST_ON_GPU: dict[str, dict[str, Any]] = {
     "Hand": _LARGE | {"envs": 64, "updates_per_step": 0.12},
 }
 
+# On top of those again. Warp needs many worlds, and then gives steps faster than updates.
+FAST_IN_WARP: dict[str, dict[str, Any]] = {
+    "FetchP": {"envs": 16},
+    "HandReach": {"envs": 128, "steps": 600_000},
+    "HandManipulate": {
+        "envs": 1024,
+        "steps": 10_000_000,
+        "batch_size": 8192,
+        "updates_per_step": 0.03,
+    },
+}
+
 # For users' own tasks, of which nothing is known.
 CUSTOM: dict[str, Any] = {
     "steps": 100_000,
@@ -118,7 +130,7 @@ RESUMABLE = (
 def defaults(chosen: Mapping[str, Any], on_gpu: bool) -> dict[str, Any]:
     """Where the defaults differ from those of `Settings`, given the settings `chosen`."""
     settings = Settings(**chosen)
-    values = _of_task(settings.task, settings.preset, on_gpu)
+    values = _of_task(settings, on_gpu)
     if settings.algorithm != "qrher":
         values = values | BASELINE
     speed_limit = settings.speed_limit
@@ -135,13 +147,17 @@ def defaults(chosen: Mapping[str, Any], on_gpu: bool) -> dict[str, Any]:
     }
 
 
-def _of_task(task: str, preset: str, on_gpu: bool) -> dict[str, Any]:
-    if preset == "paper":
+def _of_task(settings: Settings, on_gpu: bool) -> dict[str, Any]:
+    if settings.preset == "paper":
         return PAPER
-    if is_custom(task):
+    if is_custom(settings.task):
         return CUSTOM
-    entries = [*FAST.items(), *(FAST_ON_GPU.items() if on_gpu else ())]
-    matching = [values for start, values in entries if task.startswith(start)]
+    entries = [*FAST.items()]
+    if on_gpu:
+        entries += FAST_ON_GPU.items()
+    if on_gpu and settings.physics == "warp":
+        entries += FAST_IN_WARP.items()
+    matching = [values for start, values in entries if settings.task.startswith(start)]
     return {name: value for values in matching for name, value in values.items()}
 
 
@@ -157,6 +173,7 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     if "task" in chosen:
         chosen["task"] = task.name
     Conditions.of(chosen).applied(task)
+    _require_physics(chosen.get("physics", "auto"), task.name)
     for name, value in BASELINE.items():
         if chosen.get("algorithm", "qrher") != "qrher" and chosen.get(name, value) != value:
             raise UserError(
@@ -201,4 +218,12 @@ def _resumed(folder: RunFolder, chosen: dict[str, Any]) -> Settings:
                 f"{folder.path} was trained with {name} {saved[name]}, not {value};"
                 f" a resumed run may change only {', '.join(RESUMABLE)}"
             )
-    return Settings(**saved | chosen)
+    settings = Settings(**saved | chosen)
+    _require_physics(settings.physics, settings.task)
+    return settings
+
+
+def _require_physics(physics: str, task: str) -> None:
+    if physics == "warp" and (is_custom(task) or task == "FetchSlide"):
+        cause = "it is your own environment" if is_custom(task) else "its puck sinks into the table"
+        raise UserError(f"physics warp cannot simulate {task}: {cause}; choose physics cpu")

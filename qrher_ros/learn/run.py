@@ -101,7 +101,8 @@ class _Run:
         require_provider("cpu")  # exporting needs it: better to hear now than after training
         self._metrics: list[dict[str, float]] = []
         self._next_checkpoint = 0.0
-        log.info("Training %s on %s, into %s", task.name, hardware, settings.out)
+        physics = " in Warp" if on_device else ""
+        log.info("Training %s%s on %s, into %s", task.name, physics, hardware, settings.out)
 
     def open(self) -> None:
         """Take up the run in the claimed folder, or begin one."""

@@ -20,7 +20,7 @@ from qrher_ros.tasks.task import State
 
 log = logging.getLogger(__name__)
 
-CONTACTS, CONSTRAINTS = 128, 256  # room for each world
+CONSTRAINTS = 256  # room for each world; random actions need about 60
 _POLYHEDRA = [int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_MESH)]
 
 
@@ -35,9 +35,9 @@ class WarpWorlds(RobotWorlds):
         self._device = wp.device_from_torch(device)
         with wp.ScopedDevice(self._device):
             self._model = model = _put_model(scene.model)
-            self._data = data = mjw.make_data(
-                scene.model, count, nconmax=CONTACTS, njmax=CONSTRAINTS
-            )
+            # Room for every pair that can touch: Warp reads out of bounds if more are near.
+            pairs = len(model.nxn_geom_pair_filtered)
+            self._data = data = mjw.make_data(scene.model, count, nconmax=pairs, njmax=CONSTRAINTS)
             self._substep, self._forward, self._kinematics, self._clear = (
                 self._recorded(partial(function, model, data))
                 for function in (mjw.step, mjw.forward, _kinematics, mjw.reset_data)

@@ -3,15 +3,16 @@ from dataclasses import fields
 import pytest
 
 from qrher_ros.errors import UserError
-from qrher_ros.learn.presets import CUSTOM, FAST, FAST_ON_GPU, PAPER, resolve
+from qrher_ros.learn.presets import CUSTOM, FAST, FAST_IN_WARP, FAST_ON_GPU, PAPER, resolve
 from qrher_ros.learn.settings import Settings
 from qrher_ros.validate import checked_values, read_yaml
 
 
 def test_presets_obey_the_ranges_and_help_knows_which_defaults_vary():
-    for values in [Settings().portable(), PAPER, CUSTOM, *FAST.values(), *FAST_ON_GPU.values()]:
+    by_task = [*FAST.values(), *FAST_ON_GPU.values(), *FAST_IN_WARP.values()]
+    for values in [Settings().portable(), PAPER, CUSTOM, *by_task]:
         assert checked_values(Settings, values) == values
-    varying = {name for values in [*FAST.values(), *FAST_ON_GPU.values()] for name in values}
+    varying = {name for values in by_task for name in values}
     assert {field.name for field in fields(Settings) if field.metadata["by_task"]} == varying
 
 

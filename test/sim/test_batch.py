@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 
 from qrher_ros.sim.batch import BatchedWorlds
 from qrher_ros.sim.stock import make_stock
+from qrher_ros.tasks.arrays import like
 from qrher_ros.tasks.catalog import find_task
 
 FAMILIES = [
@@ -16,6 +18,28 @@ FAMILIES = [
     "HandManipulatePenRotate",
 ]
 TOUCH = ["HandManipulateBlock_BooleanTouchSensors", "HandManipulatePen_ContinuousTouchSensors"]
+# One of each kind of model, since Warp compiles for each.
+IN_WARP = ["FetchReach", "FetchPickAndPlace", TOUCH[1]]
+
+
+def on_both(names):
+    cases = [("cpu", name) for name in names] + [("warp", name) for name in IN_WARP]
+    return pytest.mark.parametrize(("physics", "name"), cases)
+
+
+def moved(worlds, physics):
+    """Worlds of that back end, in the state of these."""
+    if physics == "cpu":
+        return worlds
+    warp = pytest.importorskip("qrher_ros.sim.warp", reason="needs the extra [warp]")
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    others = warp.WarpWorlds(worlds, worlds.count, device)
+    others.begin(np.arange(worlds.count), worlds.goal)
+    return others
+
+
+def on_host(seen):
+    return seen._make(torch.as_tensor(part).cpu().numpy() for part in seen)
 
 
 def reset_stock(task, seed):
@@ -42,8 +66,8 @@ def drive(task, seen, heading, rng):
     return action.astype(np.float32)
 
 
-@pytest.mark.parametrize("name", FAMILIES + TOUCH)
-def test_whole_episodes_equal_gymnasiums(name):
+@on_both(FAMILIES + TOUCH)
+def test_episodes_equal_gymnasiums(physics, name):
     task, rng = find_task(name), np.random.default_rng(0)
     count = 8 if task.moves_tool else 3
     envs, stock, poses = zip(*(reset_stock(task, seed) for seed in range(count)), strict=True)
@@ -53,15 +77,21 @@ def test_whole_episodes_equal_gymnasiums(name):
     worlds.place(np.ones(count, dtype=bool), np.array(poses))
     worlds.goal = np.array([env.goal for env in envs])
 
-    seen, heading = worlds.observe(), rng.uniform(-1, 1, (count, task.action_size))
-    for _ in range(task.episode_steps + 1):
+    worlds = moved(worlds, physics)
+
+    # Warp's contacts differ, so it is held to the start of an episode, in half of the worlds.
+    demands = {"cpu": (task.episode_steps + 1, 1, 1e-9), "warp": (4, 0.5, 2e-3)}
+    steps, share, tolerance = demands[physics]
+    seen, heading = on_host(worlds.observe()), rng.uniform(-1, 1, (count, task.action_size))
+    for _ in range(steps):
         for key, ours in seen._asdict().items():
-            np.testing.assert_allclose(ours, [s[key] for s in stock], rtol=0, atol=1e-9)
+            errors = np.abs(ours - [s[key] for s in stock]).max(1)
+            assert (errors <= tolerance).mean() >= share, (key, errors)
         action = drive(task, seen, heading, rng)
         stock, rewards, *_ = zip(
             *(e.step(a) for e, a in zip(envs, action, strict=True)), strict=True
         )
-        seen = worlds.step(action)
+        seen = on_host(worlds.step(like(worlds.qpos, action)))
         assert (task.success(seen.achieved_goal, seen.desired_goal) - 1.0).tolist() == list(rewards)
 
 
@@ -71,16 +101,21 @@ def largest_gap_between_distributions(first, second):
     return np.abs((first <= values).mean(1) - (second <= values).mean(1)).max()
 
 
-@pytest.mark.parametrize("name", [*FAMILIES, "HandManipulateBlockRotateZ"])
-def test_resets_have_gymnasiums_distribution(name):
+@on_both([*FAMILIES, "HandManipulateBlockRotateZ"])
+def test_resets_have_gymnasiums_distribution(physics, name):
     task = find_task(name)
     count = 200 if task.settle_steps else 1500
     env = make_stock(task)
     stock = [env.reset(seed=seed)[0] for seed in range(count)]
-    ours = BatchedWorlds(task, count).reset(np.random.default_rng(0))
+    worlds, rng = BatchedWorlds(task, count), np.random.default_rng(0)
+    ours = worlds.reset(rng)
+    if physics == "warp":
+        ours = on_host(moved(worlds, physics).reset(rng))
     for key in ("achieved_goal", "desired_goal"):
         theirs = np.array([seen[key] for seen in stock])
-        for a, b in zip(getattr(ours, key).T.round(7), theirs.T.round(7), strict=True):
+        for a, b in zip(getattr(ours, key).T, theirs.T, strict=True):
+            a = np.where(np.abs(a - b[0]) < 1e-6, b[0], a)  # a constant, but for rounding
+            b = np.where(np.abs(b - b[0]) < 1e-6, b[0], b)
             assert largest_gap_between_distributions(a, b) < 3 / np.sqrt(count)  # p = 0.0002
 
 
@@ -93,13 +128,16 @@ def test_threads_do_not_change_the_result():
     np.testing.assert_array_equal(*results)
 
 
-def test_a_world_that_diverges_is_flagged_until_its_reset(tmp_path, monkeypatch):
+@pytest.mark.parametrize("physics", ["cpu", "warp"])
+def test_a_world_that_diverges_is_flagged_until_its_reset(physics, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # MuJoCo logs the warning to a file here
-    worlds, rng = BatchedWorlds(find_task("FetchPush"), 3), np.random.default_rng(0)
+    worlds, rng = BatchedWorlds(find_task("FetchPickAndPlace"), 3), np.random.default_rng(0)
     worlds.reset(rng)
-    worlds.qpos[1, 15] = np.nan
+    worlds = moved(worlds, physics)
+    worlds.qvel[1, 5] = np.nan
     for _ in range(2):
-        worlds.step(np.zeros((3, 4)))
+        worlds.step(like(worlds.qpos, np.zeros((3, 4))))
     assert worlds.endings().stable.tolist() == [True, False, True]
     worlds.reset(rng)
+    worlds.step(like(worlds.qpos, np.zeros((3, 4))))
     assert worlds.endings().stable.all()
