@@ -46,9 +46,13 @@ class Group(NamedTuple):
         """What a plot calls it."""
         return f"{self.label or DEFAULTS}, {self.budget:,} steps (n = {len(self.runs)})"
 
+    def tested(self) -> "Group":
+        """Without the runs that have no test episodes."""
+        return self._replace(runs=[run for run in self.runs if run.episodes is not None])
+
     def episodes(self) -> tuple[Array, Array, Array]:
-        """Success, start and goal of the test episodes of all its runs. One must have some."""
-        rows = np.concatenate([run.episodes for run in self.runs if run.episodes is not None])
+        """Success, start and goal of the test episodes of all its runs, which are `tested`."""
+        rows = np.concatenate([run.episodes for run in self.runs])
         start, goal = np.split(rows[:, 1:], 2, axis=1)
         return rows[:, 0], start, goal
 

@@ -47,17 +47,22 @@ def by_region(position: Array, success: Array) -> list[tuple[float, Score]]:
     return [(position[m].mean(), Score(int(success[m].sum()), int(m.sum()))) for m in members]
 
 
+def regions_of(group: Group) -> dict[str, list[tuple[float, Score]]]:
+    """The regions along each coordinate, with the episodes of all its seeds pooled."""
+    success, start, goal = group.episodes()
+    placed = coordinates(group.task, start, goal).items()
+    return {name: by_region(position, success) for name, position in placed}
+
+
 def plot_regions(groups: list[Group]) -> Figure:
     """A row of panels for each task, of groups that all have test episodes."""
     tasks = list(dict.fromkeys(group.task for group in groups))
     figure = Figure((11, 3.6 * len(tasks)), layout="constrained")
     rows = figure.subplots(len(tasks), 2, sharey=True, squeeze=False)
     for group in groups:
-        success, start, goal = group.episodes()
         panels = rows[tasks.index(group.task)]
-        placed = coordinates(group.task, start, goal).items()
-        for axes, (name, position) in zip(panels, placed, strict=True):
-            _draw(axes, by_region(position, success), group.legend)
+        for axes, (name, regions) in zip(panels, regions_of(group).items(), strict=True):
+            _draw(axes, regions, group.legend)
             axes.set(xlabel=name)
     for task, (left, right) in zip(tasks, rows, strict=True):
         left.set(ylabel="success in Gymnasium", ylim=(0, 1.02))

@@ -3,15 +3,18 @@
 import csv
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from scipy import stats  # type: ignore[import-untyped]
 
+from qrher_ros.policy.evaluate import Score
 from qrher_ros.study.groups import CURVE, DEFAULTS, Group
-from qrher_ros.study.regions import plot_regions
+from qrher_ros.study.regions import plot_regions, regions_of
 
 _HEADINGS = "Task", "Settings", "Steps", "Median", "Mean, 95% interval", "Each seed", "Curve"
 
@@ -22,20 +25,33 @@ def write_report(groups: list[Group], out: Path) -> str:
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
     out.mkdir()
     (out / "table.md").write_text(table, encoding="utf-8")
-    with (out / "curves.csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["task", "settings", "budget", "seed", *CURVE])
-        for task, label, budget, runs in groups:
-            writer.writerows(
-                [task, label, budget, run.seed, int(steps), round(seconds, 1), success]
-                for run in runs
-                for steps, seconds, success in run.curve.tolist()
-            )
+    points = (
+        (group, run.seed, int(steps), round(seconds, 1), success)
+        for group in groups
+        for run in group.runs
+        for steps, seconds, success in run.curve.tolist()
+    )
+    _write_csv(out / "curves.csv", ("seed", *CURVE), points)
     for axis in ("steps", "seconds"):
         _plot(groups, axis).savefig(out / f"{axis}.png", dpi=90)
-    if tested := [g for g in groups if any(run.episodes is not None for run in g.runs)]:
+    if tested := [group for group in map(Group.tested, groups) if group.runs]:
         plot_regions(tested).savefig(out / "goals.png", dpi=90)
+        regions = (
+            (group, name, round(position, 3), *score)
+            for group in tested
+            for name, along in regions_of(group).items()
+            for position, score in along
+        )
+        _write_csv(out / "goals.csv", ("coordinate", "mean", *Score._fields), regions)
     return table
+
+
+def _write_csv(path: Path, names: tuple[str, ...], rows: Iterable[tuple[Any, ...]]) -> None:
+    """Each row begins with its group."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["task", "settings", "budget", *names])
+        writer.writerows([group.task, group.label, group.budget, *rest] for group, *rest in rows)
 
 
 def _row(group: Group) -> tuple[str, ...]:
