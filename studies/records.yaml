@@ -6,5 +6,5 @@ variants:
   - {task: FetchPush, steps: 24000, seed: [0, 1, 2, 3, 4]}
   - {task: FetchPickAndPlace, steps: 6e4, seed: [0, 1, 2, 3, 4]}
   - {task: FetchSlide, validations: 6, seed: [0, 1, 2]}
-  - {task: HandReach, seed: 0}
+  - {task: HandReach, seed: [0, 1]}
   - {task: HandManipulatePenRotate, steps: 5e5, validations: 10, seed: [0, 1, 2]}

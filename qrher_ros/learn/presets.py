@@ -36,7 +36,6 @@ FAST: dict[str, dict[str, Any]] = {
         "steps": 200_000,
         "explored_steps": 25,
         "frontier_step": 0.012,
-        "noise_spread": 8.0,
         "hindsight": 0.8,
         "critic_width": 128,
         "batch_size": 256,

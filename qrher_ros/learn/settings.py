@@ -68,7 +68,7 @@ class Settings:
         0.4, "Standard deviation of the action noise.", by_task=True, ge=0, le=10
     )
     noise_spread: float = setting(
-        1.0, "Each episode's noise is divided by a factor up to this.", by_task=True, ge=1, le=1000
+        1.0, "Each episode's noise is divided by a factor up to this.", ge=1, le=1000
     )
     noise_correlation: float = setting(0.7, "Of the noise from step to step.", ge=0, lt=1)
     random_actions: float = setting(

@@ -9,6 +9,7 @@ updates_per_step: 0.2
 validations: 4
 validation_episodes: 48
 test_episodes: 200
+noise_spread: 8  # no preset has it, since it shows no worth here
 steps: 100000
 seed: [0, 1, 2, 3]
 variants:
