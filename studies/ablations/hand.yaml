@@ -18,3 +18,5 @@ variants:
   - noise_spread: 1
   - explored_steps: 0
   - {average_step: 1, final_lr: 1}
+  - swapped_goals: 0
+  - noise_correlation: 0
