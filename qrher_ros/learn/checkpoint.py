@@ -9,7 +9,7 @@ from qrher_ros.errors import UserError
 from qrher_ros.files import atomic_write
 from qrher_ros.learn.networks import critic_weights
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Checkpoint(NamedTuple):
@@ -43,8 +43,8 @@ class Checkpoint(NamedTuple):
                 f"{path} has format version {version}, and this release reads up to version"
                 f" {FORMAT_VERSION}; upgrade qrher_ros"
             )
-        if version == 1:
-            # It kept no critic with its best actor. The settings that it lacks default to off.
+        # The settings that an older version lacks default to what it did.
+        if version == 1:  # it kept no critic with its best actor
             training = content["training"]
             training["best_critic"] = critic_weights(training["learner"]["networks"])
         return cls(**content)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import fill
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Group(NamedTuple):
     @property
     def legend(self) -> str:
         """What a plot calls it."""
-        return f"{self.label or DEFAULTS}, {self.budget:,} steps (n = {len(self.runs)})"
+        return fill(f"{self.label or DEFAULTS}, {self.budget:,} steps (n = {len(self.runs)})", 55)
 
     def tested(self) -> "Group":
         """Without the runs that have no test episodes."""
@@ -89,13 +90,18 @@ def read_groups(folders: Iterable[Path]) -> list[Group]:
 
 
 def _label(settings: Settings) -> str:
+    """How they differ from the CPU's defaults, or from the GPU's if that is shorter to say."""
     values = asdict(settings)
-    usual = asdict(Settings()) | defaults(values, on_gpu=False)
-    return ", ".join(
-        f"{name} {value}".lower()
-        for name, value in values.items()
-        if name not in _UNLABELLED and value != usual[name]
-    )
+
+    def differences(on_gpu: bool) -> list[str]:
+        usual = asdict(Settings()) | defaults(values, on_gpu)
+        return ["GPU defaults"] * on_gpu + [
+            f"{name} {value}".lower()
+            for name, value in values.items()
+            if name not in _UNLABELLED and value != usual[name]
+        ]
+
+    return ", ".join(min(differences(False), differences(True), key=len))
 
 
 def _columns(path: Path, choose: Callable[[Sequence[str]], Sequence[str]]) -> Array:

@@ -198,8 +198,8 @@ def test_a_damaged_newer_or_executable_checkpoint_is_refused(unbroken, tmp_path)
     path.write_bytes((unbroken / "checkpoint.pt").read_bytes()[:-99])
     with pytest.raises(UserError, match="damaged"):
         run(tmp_path)
-    torch.save({"format_version": 3}, path)
-    with pytest.raises(UserError, match=r"format version 3.*upgrade"):
+    torch.save({"format_version": 4}, path)
+    with pytest.raises(UserError, match=r"format version 4.*upgrade"):
         run(tmp_path)
     torch.save({"format_version": 1, "settings": Payload()}, path)
     with pytest.raises(UserError, match="not a qrher checkpoint"):
@@ -207,7 +207,7 @@ def test_a_damaged_newer_or_executable_checkpoint_is_refused(unbroken, tmp_path)
     assert not (tmp_path / "executed").exists()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_files_of_each_format_still_open_export_and_extend(tmp_path, version):
     """The files in test/format_* stand for users' own. Never write them anew."""
     folder = shutil.copytree(Path(__file__).parents[1] / f"format_{version}", tmp_path / "run")

@@ -12,7 +12,9 @@ import pytest
 
 from qrher_ros.cli import main
 from qrher_ros.errors import UserError
-from qrher_ros.learn.presets import resolve
+from qrher_ros.learn.presets import defaults, resolve
+from qrher_ros.learn.run_folder import RunFolder
+from qrher_ros.learn.settings import Settings
 from qrher_ros.study.groups import Group, Run, read_groups
 from qrher_ros.study.plan import read_study
 from qrher_ros.study.regions import by_region, coordinates
@@ -155,6 +157,16 @@ def test_success_by_region_by_hand():
 def test_where_a_goal_lies(task, start, goal, expected):
     placed = coordinates(task, np.array([start]), np.array([goal]))
     assert np.concatenate([*placed.values()]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("on_gpu", "label"), [(False, "kappa 1.0"), (True, "GPU defaults, kappa 1.0")]
+)
+def test_a_label_is_short_on_either_device(tmp_path, on_gpu, label):
+    chosen = {"task": "FetchPush", "kappa": 1.0}
+    RunFolder(tmp_path).write_config(Settings(**defaults(chosen, on_gpu) | chosen))
+    RunFolder(tmp_path).write_metrics([{"steps": 1, "seconds": 1, "success": 1}])
+    assert [group.label for group in read_groups([tmp_path])] == [label]
 
 
 def test_a_folder_without_runs_is_refused(tmp_path):
