@@ -1,7 +1,7 @@
 # What each addition of the preset `fast` is worth: a short run with that one switched off.
 task: FetchPush
 steps: 18000
-seed: [0]
+seed: [0, 1]
 threads: 1
 validations: 1
 validation_episodes: 1
