@@ -101,7 +101,8 @@ def _label(settings: Settings) -> str:
             if name not in _UNLABELLED and value != usual[name]
         ]
 
-    return ", ".join(min(differences(False), differences(True), key=len))
+    shorter = min(differences(False), differences(True), key=len)
+    return ", ".join(shorter)
 
 
 def _columns(path: Path, choose: Callable[[Sequence[str]], Sequence[str]]) -> Array:
