@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -17,7 +18,12 @@ from qrher_ros.learn.hindsight import Batch, HindsightSampler
 from qrher_ros.learn.inputs import Features, Normaliser
 from qrher_ros.learn.networks import Actor, Critic
 from qrher_ros.learn.presets import conditions_of
-from qrher_ros.learn.quantiles import quantile_huber_gradient, quantile_huber_loss, select_return
+from qrher_ros.learn.quantiles import (
+    MAX_PAIRED,
+    quantile_huber_estimate,
+    quantile_huber_surrogate,
+    select_return,
+)
 from qrher_ros.learn.replay import Replay
 from qrher_ros.learn.settings import Settings
 from qrher_ros.tasks.arrays import join
@@ -41,6 +47,10 @@ class Learner:
         steps = settings.training_steps(problem.episode_steps)
         self.replay = Replay(problem, steps, settings.replay_size, device)
         self._baseline = settings.algorithm != "qrher"
+        self._descended_loss, self._logged_loss = (
+            mse_loss if self._baseline else partial(loss, kappa=settings.kappa)
+            for loss in (quantile_huber_surrogate, quantile_huber_estimate)
+        )
         self._sample = HindsightSampler(problem, self.replay, features, settings)
 
         sizes = features.size, problem.action_size
@@ -71,7 +81,10 @@ class Learner:
         self._actor_loss = _compiled(self.actor_loss, hardware.compiled)
         # The compiler would unroll CHER's loop.
         self._sample_burst = _compiled(self.sample, compile_all and settings.algorithm != "cher")
-        self._follow = _compiled(_follow, compile_all)
+        self._lerp = _compiled(_lerp, compile_all)
+        # Listed once, since walking a network takes as long as moving its weights.
+        followed = *self._networks().values(), self.judge, self.teacher
+        self._weights = {network: list(network.parameters()) for network in followed}
         self._run_burst = CudaGraphed(self._burst) if hardware.graphed else self._burst
         self._second_lane = ThreadPoolExecutor(1)
         self._warm = False
@@ -94,10 +107,7 @@ class Learner:
         """A number with the gradient of the loss, and the predicted quantiles."""
         with self._autocast():
             predicted = self.critic(batch.inputs, batch.action, batch.initial_goals[:, :1])[:, 0]
-        if self._baseline:
-            return mse_loss(predicted, target), predicted.detach()
-        gradient = quantile_huber_gradient(predicted.detach(), target, self._settings.kappa)
-        return (predicted * gradient).sum(), predicted.detach()
+        return self._descended_loss(predicted, target), predicted.detach()
 
     def actor_loss(self, batch: Batch) -> Tensor:
         """Minus the mean of the critic's quantiles, plus the penalties on large actions."""
@@ -137,9 +147,8 @@ class Learner:
             acceptance = accepted.sum() / max(accepted.numel(), 1)
         list(actor_steps)
 
-        if not self._baseline:
-            loss = quantile_huber_loss(predicted, target, settings.kappa)
-        self._statistics.copy_(torch.stack([loss.detach(), predicted.mean(), acceptance]))
+        loss = self._logged_loss(predicted, target)
+        self._statistics.copy_(torch.stack([loss, predicted.mean(), acceptance]))
         self._warm = True
 
     def sample(self, count: int) -> Batch:
@@ -230,6 +239,9 @@ class Learner:
         self._actor_adam.descend(self._actor_loss(batch))
         self._follow(self.average_actor, self.actor, self._settings.average_step)
 
+    def _follow(self, follower: nn.Module, leader: nn.Module, step: float) -> None:
+        self._lerp(self._weights[follower], self._weights[leader], step)
+
     def _autocast(self) -> torch.autocast:
         return torch.autocast(
             self.device.type, torch.bfloat16, enabled=self._hardware.bf16, cache_enabled=False
@@ -240,7 +252,9 @@ def _update_bytes(problem: Problem, settings: Settings) -> int:
     """Roughly what a burst's samples, one loss and both networks' activations take."""
     sampled = 8 * BURST * (problem.observation_size + (2 + settings.candidates) * problem.goal_size)
     hidden = 4 * settings.depth * (settings.actor_width + settings.critic_width)
-    return 4 * settings.batch_size * (sampled + hidden + 6 * settings.quantiles**2)
+    returns = 4 * TARGETS_TOGETHER * (1 + settings.candidates) * settings.quantiles
+    pairs = 6 * min(settings.quantiles, MAX_PAIRED) ** 2
+    return 4 * settings.batch_size * (sampled + hidden + returns + pairs)
 
 
 def _split(batch: Batch, size: int) -> list[Batch]:
@@ -254,5 +268,5 @@ def _compiled(function: Callable[..., Any], wanted: bool) -> Callable[..., Any]:
 
 
 @torch.no_grad()
-def _follow(follower: nn.Module, leader: nn.Module, step: float) -> None:
-    torch._foreach_lerp_([*follower.parameters()], [*leader.parameters()], step)
+def _lerp(followers: list[Tensor], leaders: list[Tensor], step: float) -> None:
+    torch._foreach_lerp_(followers, leaders, step)

@@ -1,8 +1,12 @@
 """The paper's equations 4, 7 and 8. The last axis of every distribution holds its quantiles."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
+
+MAX_PAIRED = 64  # quantiles; with more, a search is faster than a pass over every pair
 
 
 def quantile_huber_loss(predicted: Tensor, target: Tensor, kappa: float) -> Tensor:
@@ -12,14 +16,39 @@ def quantile_huber_loss(predicted: Tensor, target: Tensor, kappa: float) -> Tens
     return ((_midpoints(predicted) - (error < 0).float()).abs() * huber).mean() / kappa
 
 
-def quantile_huber_gradient(predicted: Tensor, target: Tensor, kappa: float) -> Tensor:
-    """Its gradient with respect to `predicted`, in a third of the passes that autograd makes."""
+def quantile_huber_estimate(predicted: Tensor, target: Tensor, kappa: float) -> Tensor:
+    """That loss for the log. Of more than `MAX_PAIRED` sorted targets, it takes an even spread."""
+    stride = math.ceil((target.shape[1] / MAX_PAIRED) ** 2)
+    return quantile_huber_loss(predicted, target[:, stride // 2 :: stride], kappa)
+
+
+def quantile_huber_surrogate(predicted: Tensor, target: Tensor, kappa: float) -> Tensor:
+    """A number with that loss's gradient, at far less cost. Each row of `target` is sorted."""
+    pull = _pull_by_pairs if target.shape[1] <= MAX_PAIRED else _pull_by_search
+    gradient = pull(predicted.detach() / kappa, target / kappa)
+    return (predicted * (gradient / (-predicted.numel() * target.shape[1]))).sum()
+
+
+def _pull_by_pairs(predicted: Tensor, target: Tensor) -> Tensor:
+    """For each quantile, the sum over targets of |tau - [c < 0]| c, for errors c clipped to 1."""
     # [target, quantile, batch]: with the batch innermost, every pass is vectorised.
-    error = (target / kappa).T.contiguous()[:, None] - (predicted / kappa).T.contiguous()
-    slope = error.clamp_(-1, 1)
+    slope = (target.T.contiguous()[:, None] - predicted.T.contiguous()).clamp_(-1, 1)
     # 2 |tau - [c < 0]| c = c + (2 tau - 1) |c|
-    pull = torch.addcmul(slope.sum(0), slope.abs_().sum(0), 2 * _midpoints(predicted) - 1)
-    return pull.T / (-2 * error.numel())
+    return torch.addcmul(slope.sum(0), slope.abs_().sum(0), 2 * _midpoints(predicted) - 1).T / 2
+
+
+def _pull_by_search(predicted: Tensor, target: Tensor) -> Tensor:
+    """The same in N log N: a clipped error is the difference of two hinges."""
+    sums = torch.nn.functional.pad(target.double().cumsum(1), (1, 0))  # float32 would cancel
+
+    def shortfall(offset: float) -> Tensor:
+        """The sum over targets of max(predicted + offset - target, 0)."""
+        below = torch.searchsorted(target, predicted + offset)
+        return below * (predicted.double() + offset) - sums.gather(1, below)
+
+    lower, middle, upper = map(shortfall, (-1.0, 0.0, 1.0))
+    up, down = (target.shape[1] - (upper - middle)).float(), (lower - middle).float()
+    return down.lerp(up, _midpoints(predicted).T)
 
 
 def _midpoints(quantiles: Tensor) -> Tensor:

@@ -2,8 +2,10 @@ import pytest
 import torch
 
 from qrher_ros.learn.quantiles import (
-    quantile_huber_gradient,
+    MAX_PAIRED,
+    quantile_huber_estimate,
     quantile_huber_loss,
+    quantile_huber_surrogate,
     select_return,
     wasserstein,
 )
@@ -20,13 +22,29 @@ def test_loss_and_gradient_by_hand():
     assert predicted.grad[0].tolist() == pytest.approx(by_hand)
 
 
-@pytest.mark.parametrize("kappa", [0.3, 1.0, 10.0])
-def test_the_gradient_is_that_of_the_loss(kappa):
+def _distributions(count):
+    """Returns near the worst, where float32 is coarsest, with the ties that clipping makes."""
     torch.manual_seed(0)
-    predicted, target = (3 * torch.randn(8, 5)).requires_grad_(), 3 * torch.randn(8, 5)
-    quantile_huber_loss(predicted, target, kappa).backward()
-    gradient = quantile_huber_gradient(predicted.detach(), target, kappa)
-    torch.testing.assert_close(gradient, predicted.grad)
+    predicted, target = 3 * torch.randn(2, 8, count) - 47
+    return predicted.requires_grad_(), target.sort().values.clamp(min=-50)
+
+
+@pytest.mark.parametrize("count", [1, 5, MAX_PAIRED + 1, 500])
+@pytest.mark.parametrize("kappa", [0.01, 0.3, 1.0, 10.0])
+def test_the_surrogate_has_the_gradient_of_the_loss(count, kappa):
+    predicted, target = _distributions(count)
+    exact, cheap = (
+        torch.autograd.grad(loss(predicted, target, kappa), predicted)[0] * predicted.numel()
+        for loss in (quantile_huber_loss, quantile_huber_surrogate)
+    )
+    torch.testing.assert_close(cheap, exact, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("count", "tolerance"), [(MAX_PAIRED, 0), (200, 0.03), (1000, 0.1)])
+def test_the_logged_loss_is_near_the_loss(count, tolerance):
+    arguments = *_distributions(count), 1.0
+    loss = quantile_huber_loss(*arguments).item()
+    assert quantile_huber_estimate(*arguments).item() == pytest.approx(loss, rel=tolerance)
 
 
 def test_a_small_kappa_finds_the_quantiles_at_the_midpoints():
