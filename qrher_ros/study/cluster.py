@@ -68,7 +68,8 @@ class RayCluster:
 
 def _follow(worker: Any, folder: Path, given: dict[str, Any], stop: Event) -> None:
     """Send a run's files to a worker, and keep them up to date until it has ended."""
-    placed = worker.prepare.remote(qrher_ros.__version__, _Folder(folder).changes())
+    local = _Folder(folder)
+    placed = worker.prepare.remote(qrher_ros.__version__, local.changes())
     while not _is_done(placed):  # until a node has room
         if stop.is_set():
             return
@@ -78,7 +79,7 @@ def _follow(worker: Any, folder: Path, given: dict[str, Any], stop: Event) -> No
         if stop.is_set():
             worker.stop.remote()
         done = _is_done(training)
-        _write(folder, ray.get(worker.changes.remote()))
+        local.receive(ray.get(worker.changes.remote()))
     ray.get(worker.clean_up.remote())
     if outcome := ray.get(training):
         mark_finished(folder, outcome.replace(remote_folder, str(folder)))
@@ -102,8 +103,7 @@ class Worker:
             raise UserError(f"a node has qrher_ros {qrher_ros.__version__}, not {version}")
         self._temporary = TemporaryDirectory(prefix="qrher-")
         self._folder = _Folder(Path(self._temporary.name))
-        _write(self._folder.path, files)
-        self._folder.changes()  # the driver has these already
+        self._folder.receive(files)
         return self._temporary.name
 
     def train(self, given: dict[str, Any]) -> str | None:
@@ -125,27 +125,34 @@ class Worker:
 
 
 class _Folder:
-    """Reads the files of a run that have changed since it last did."""
+    """One side's copy of a run's files."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._seen: dict[Path, tuple[int, int]] = {}
 
     def changes(self) -> Files:
+        """The files that the other side lacks."""
         # The checkpoint is read last and written first, so that no other file is ahead of it.
         checkpoint = RunFolder(self.path).checkpoint
         others = [path for path in self.path.iterdir() if path != checkpoint and path.is_file()]
         files = {}
         for path in [*others, checkpoint]:
             with suppress(FileNotFoundError):  # the run may replace or remove it at any moment
-                status = path.stat()
-                stamp = status.st_mtime_ns, status.st_size
+                stamp = _stamp(path)
                 if not is_scratch(path) and self._seen.get(path) != stamp:
                     files[path.name], self._seen[path] = path.read_bytes(), stamp
         return dict(reversed(files.items()))
 
+    def receive(self, files: Files) -> None:
+        """Take the other side's `changes`."""
+        for name, content in files.items():
+            path = self.path / name
+            with atomic_write(path) as scratch:
+                scratch.write_bytes(content)
+            self._seen[path] = _stamp(path)
 
-def _write(folder: Path, files: Files) -> None:
-    for name, content in files.items():
-        with atomic_write(folder / name) as scratch:
-            scratch.write_bytes(content)
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size

@@ -14,6 +14,8 @@ from qrher_ros.tasks.manipulate import Manipulate, ManipulatePen
 
 REGIONS = 6  # along each coordinate, with equal shares of the episodes
 
+Regions = dict[str, list[tuple[float, Score]]]  # for each coordinate: mean positions and scores
+
 
 def coordinates(task_name: str, start: Array, goal: Array) -> dict[str, Array]:
     """Two ways to place each goal, given what was achieved at the start."""
@@ -47,22 +49,22 @@ def by_region(position: Array, success: Array) -> list[tuple[float, Score]]:
     return [(position[m].mean(), Score(int(success[m].sum()), int(m.sum()))) for m in members]
 
 
-def regions_of(group: Group) -> dict[str, list[tuple[float, Score]]]:
+def regions_of(group: Group) -> Regions:
     """The regions along each coordinate, with the episodes of all its seeds pooled."""
     success, start, goal = group.episodes()
     placed = coordinates(group.task, start, goal).items()
     return {name: by_region(position, success) for name, position in placed}
 
 
-def plot_regions(groups: list[Group]) -> Figure:
-    """A row of panels for each task, of groups that all have test episodes."""
-    tasks = list(dict.fromkeys(group.task for group in groups))
+def plot_regions(placed: list[tuple[Group, Regions]]) -> Figure:
+    """A row of panels for each task."""
+    tasks = list(dict.fromkeys(group.task for group, _ in placed))
     figure = Figure((11, 3.6 * len(tasks)), layout="constrained")
     rows = figure.subplots(len(tasks), 2, sharey=True, squeeze=False)
-    for group in groups:
+    for group, regions in placed:
         panels = rows[tasks.index(group.task)]
-        for axes, (name, regions) in zip(panels, regions_of(group).items(), strict=True):
-            _draw(axes, regions, group.legend)
+        for axes, (name, along) in zip(panels, regions.items(), strict=True):
+            _draw(axes, along, group.legend)
             axes.set(xlabel=name)
     for task, (left, right) in zip(tasks, rows, strict=True):
         left.set(ylabel="success in Gymnasium", ylim=(0, 1.02))

@@ -34,15 +34,15 @@ def write_report(groups: list[Group], out: Path) -> str:
     _write_csv(out / "curves.csv", ("seed", *CURVE), points)
     for axis in ("steps", "seconds"):
         _plot(groups, axis).savefig(out / f"{axis}.png", dpi=90)
-    if tested := [group for group in map(Group.tested, groups) if group.runs]:
-        plot_regions(tested).savefig(out / "goals.png", dpi=90)
-        regions = (
+    if placed := [(group, regions_of(group)) for group in map(Group.tested, groups) if group.runs]:
+        plot_regions(placed).savefig(out / "goals.png", dpi=90)
+        scores = (
             (group, name, round(position, 3), *score)
-            for group in tested
-            for name, along in regions_of(group).items()
+            for group, regions in placed
+            for name, along in regions.items()
             for position, score in along
         )
-        _write_csv(out / "goals.csv", ("coordinate", "mean", *Score._fields), regions)
+        _write_csv(out / "goals.csv", ("coordinate", "mean", *Score._fields), scores)
     return table
 
 
