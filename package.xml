@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>qrher_ros</name>
-  <version>0.3.0</version>
+  <version>0.3.1</version>
   <description>Train goal-reaching policies with QR-HER in MuJoCo, and serve them over ROS 2.</description>
   <maintainer email="maintainers@example.com">qrher_ros maintainers</maintainer>
   <license>MIT</license>

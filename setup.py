@@ -8,7 +8,7 @@ NAME = "qrher_ros"
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.3.1",
     description="Train goal-reaching policies with QR-HER in MuJoCo, and serve them over ROS 2.",
     license="MIT",
     python_requires=">=3.10",

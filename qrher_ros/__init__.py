@@ -2,4 +2,4 @@
 
 # Launch files import this package in an interpreter that may lack its dependencies,
 # so nothing is imported here.
-__version__ = "0.3.0"
+__version__ = "0.3.1"
