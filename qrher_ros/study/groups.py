@@ -1,6 +1,7 @@
 """Reading run folders, and grouping those that differ only in their seed."""
 
 import csv
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
@@ -47,6 +48,11 @@ class Group(NamedTuple):
         """What a plot calls it."""
         return fill(f"{self.label or DEFAULTS}, {self.budget:,} steps (n = {len(self.runs)})", 55)
 
+    @property
+    def scores(self) -> list[float]:
+        """Of the runs that have one."""
+        return [run.score for run in self.runs if run.score is not None]
+
     def tested(self) -> "Group":
         """Without the runs that have no test episodes."""
         return self._replace(runs=[run for run in self.runs if run.episodes is not None])
@@ -84,9 +90,14 @@ def read_groups(folders: Iterable[Path]) -> list[Group]:
         tested = run.episodes.exists()
         episodes = _columns(run.episodes, lambda names: names[1:]) if tested else None
         grouped[key].append(Run(settings.seed, curve, _score(run), episodes))
-    return [
-        Group(*key, sorted(runs, key=lambda run: run.seed)) for key, runs in sorted(grouped.items())
-    ]
+    groups = [Group(*key, sorted(runs, key=lambda run: run.seed)) for key, runs in grouped.items()]
+    return sorted(groups, key=lambda group: (group.task, _by_number(group.label), group.budget))
+
+
+def _by_number(label: str) -> list[str | float]:
+    """A sort key that puts 50 before 100."""
+    parts = re.split(r"(\d+(?:\.\d+)?(?:e[-+]\d+)?)", label)
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _label(settings: Settings) -> str:

@@ -67,7 +67,7 @@ def plot_regions(placed: list[tuple[Group, Regions]]) -> Figure:
             _draw(axes, along, group.legend)
             axes.set(xlabel=name)
     for task, (left, right) in zip(tasks, rows, strict=True):
-        left.set(ylabel="success in Gymnasium", ylim=(0, 1.02))
+        left.set(ylabel="success in Gymnasium", ylim=(0, None))
         left.set_title(task, loc="left", parse_math=False)
         right.legend(fontsize="small")
     return figure

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import variance
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,15 @@ from qrher_ros.policy.evaluate import Score
 from qrher_ros.study.groups import CURVE, DEFAULTS, Group
 from qrher_ros.study.regions import plot_regions, regions_of
 
-_HEADINGS = "Task", "Settings", "Steps", "Median", "Mean, 95% interval", "Each seed", "Curve"
+_HEADINGS = (
+    *("Task", "Settings", "Steps"),
+    *("Median", "Mean, 95% interval", "Each seed", "Curve", "Lead, 95% interval"),
+)
 
 
 def write_report(groups: list[Group], out: Path) -> str:
     """Write the table, the curves and the plots into a new folder. Returns the table."""
-    lines = [_HEADINGS, ("---",) * len(_HEADINGS), *map(_row, groups)]
+    lines = [_HEADINGS, ("---",) * len(_HEADINGS), *(_row(group, groups) for group in groups)]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
     out.mkdir()
     (out / "table.md").write_text(table, encoding="utf-8")
@@ -54,8 +58,10 @@ def _write_csv(path: Path, names: tuple[str, ...], rows: Iterable[tuple[Any, ...
         writer.writerows([group.task, group.label, group.budget, *rest] for group, *rest in rows)
 
 
-def _row(group: Group) -> tuple[str, ...]:
-    scores = [run.score for run in group.runs if run.score is not None]
+def _row(group: Group, groups: list[Group]) -> tuple[str, ...]:
+    peers = (peer for peer in groups if (peer.task, peer.budget) == (group.task, group.budget))
+    reference = min(peers, key=lambda peer: len(peer.label.split()))  # nearest to the defaults
+    scores = group.scores
     return (
         re.sub(r"([^\w :./-])", r"\\\1", group.task),
         group.label or DEFAULTS,
@@ -64,6 +70,7 @@ def _row(group: Group) -> tuple[str, ...]:
         _mean(scores),
         ", ".join("none" if run.score is None else f"{run.score:.3f}" for run in group.runs),
         _mean(group.spread("steps")[1].mean(1).tolist()),
+        "reference" if group is reference else _lead(scores, reference.scores),
     )
 
 
@@ -72,6 +79,20 @@ def _mean(values: list[float]) -> str:
     if len(values) < 2:
         return "".join(f"{value:.2f}" for value in values)
     return f"{np.mean(values):.2f} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.2f}"
+
+
+def _lead(scores: list[float], reference: list[float]) -> str:
+    """The difference of the means, with Welch's 95% interval: their spreads may be unequal."""
+    if min(len(scores), len(reference)) < 2:
+        return ""
+    # By hand, because SciPy's test warns of equal scores, as a solved task has.
+    counts = np.array([len(scores), len(reference)])
+    variances = np.array([variance(scores), variance(reference)]) / counts  # of the means
+    margin = 0.0
+    if total := variances.sum():
+        freedom = total**2 / (variances**2 / (counts - 1)).sum()
+        margin = stats.t.ppf(0.975, freedom) * math.sqrt(total)
+    return f"{np.mean(scores) - np.mean(reference):+.2f} ± {margin:.2f}"
 
 
 def _plot(groups: list[Group], axis: str) -> Figure:
@@ -87,7 +108,7 @@ def _plot(groups: list[Group], axis: str) -> Figure:
             (line,) = axes.plot(points, np.median(success, 0), ".-", label=group.legend)
             low, high = success.min(0), success.max(0)
             axes.fill_between(points, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-        axes.set(xlabel=axis, ylabel="validation success", xlim=(0, None), ylim=(0, 1.02))
+        axes.set(xlabel=axis, ylabel="validation success", xlim=(0, None), ylim=(0, None))
         axes.set_title(task, loc="left", parse_math=False)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)

@@ -9,6 +9,7 @@ from pathlib import Path
 import imageio.v3 as imageio
 import numpy as np
 import pytest
+from scipy import stats
 
 from qrher_ros.cli import main
 from qrher_ros.errors import UserError
@@ -130,12 +131,48 @@ def test_a_report_by_hand(tmp_path):
     groups = [Group("FetchPush", "", 300, runs), Group("a|b:$x_$", "kappa 1.0", 300, unscored)]
     # t is 4.30 for three seeds. The scores' standard error is 0.153, and the curves' 0.115.
     assert write_report(groups, tmp_path / "out").splitlines()[2:] == [
-        "| FetchPush | defaults | 300 | 0.600 | 0.70 ± 0.66 | 0.500, 0.600, 1.000 | 0.40 ± 0.50 |",
-        r"| a\|b:\$x_\$ | kappa 1.0 | 300 |  |  | none | 0.20 |",
+        "| FetchPush | defaults | 300 | 0.600 | 0.70 ± 0.66 | 0.500, 0.600, 1.000 | 0.40 ± 0.50 |"
+        " reference |",
+        r"| a\|b:\$x_\$ | kappa 1.0 | 300 |  |  | none | 0.20 | reference |",
     ]
     rows = list(csv.reader((tmp_path / "out" / "curves.csv").read_text().splitlines()))
     assert rows[4] == ["FetchPush", "", "300", "1", "300", "9.0", "1.0"]
     assert imageio.imread(tmp_path / "out" / "steps.png").std() > 0
+
+
+def test_a_lead_is_over_the_plainest_group_of_the_same_task_and_budget(tmp_path):
+    def group(label, scores, budget=300):
+        runs = [Run(seed, np.ones((1, 3)), score) for seed, score in enumerate(scores)]
+        return Group("FetchPush", label, budget, runs)
+
+    ahead, behind = [0.5, 0.6, 1.0], [0.1, 0.2, 0.3, 0.2]
+    groups = [
+        group("algorithm her, preset paper", ahead),
+        group("preset paper", behind),
+        group("preset paper, kappa 2.0", [0.9, None]),
+        group("", [1.0, 1.0], 900),
+        group("kappa 1.0", [0.7, 0.7, 0.7], 900),
+    ]
+    rows = write_report(groups, tmp_path / "out").splitlines()[2:]
+    high = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval().high
+    assert [row.split("|")[-2].strip() for row in rows] == [
+        f"+0.50 ± {high - 0.5:.2f}",
+        "reference",
+        "",
+        "reference",
+        "-0.30 ± 0.00",
+    ]
+
+
+def test_groups_are_in_the_order_of_their_numbers(tmp_path):
+    chosen = [{}, {"actor_lr": 1e-5}, {"actor_lr": 0.002}, {"quantiles": 50}, {"quantiles": 100}]
+    for number, values in enumerate(reversed(chosen)):
+        folder = RunFolder(tmp_path / str(number))
+        folder.path.mkdir()
+        folder.write_config(Settings(**defaults(values, False) | values))
+        folder.write_metrics([{"steps": 1, "seconds": 1, "success": 1}])
+    labels = [group.label for group in read_groups([tmp_path])]
+    assert labels == ["", "actor_lr 1e-05", "actor_lr 0.002", "quantiles 50", "quantiles 100"]
 
 
 def test_success_by_region_by_hand():
