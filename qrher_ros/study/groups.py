@@ -46,7 +46,7 @@ class Group(NamedTuple):
     @property
     def legend(self) -> str:
         """What a plot calls it."""
-        return fill(f"{self.label or DEFAULTS}, {self.budget:,} steps (n = {len(self.runs)})", 55)
+        return fill(f"{self.label or DEFAULTS}, {self.budget:,} steps (n={len(self.runs)})", 55)
 
     @property
     def scores(self) -> list[float]:
